@@ -1,0 +1,40 @@
+// A device as one runtime has opened it. Work goes through here, and not straight to the backend,
+// so that kernels are built once and every launch and byte is counted.
+#ifndef PG_PLACE_H
+#define PG_PLACE_H
+
+#include "base/memory.h"
+#include "runtime/runtime.h"
+
+typedef struct pg_place pg_place;
+
+// Opens the device on first use. The place lives as long as the runtime.
+pg_status pg_place_of(pg_runtime *runtime, const pg_device *device, pg_place **place);
+const pg_device *pg_place_device(const pg_place *place);
+
+// Builds on first use. The kernel lives as long as the runtime.
+pg_status pg_place_kernel(pg_place *place, const pg_source *source, const char *entry,
+                          pg_kernel **kernel);
+
+// Buffers outside coherence, for what a piece of work keeps to itself. Freeing NULL does nothing.
+pg_status pg_place_alloc(pg_place *place, size_t bytes, pg_buffer **buffer);
+void pg_place_free(pg_place *place, pg_buffer *buffer, size_t bytes);
+pg_status pg_place_write(pg_place *place, pg_buffer *to, size_t offset, const void *from,
+                         size_t bytes);
+pg_status pg_place_read(pg_place *place, void *to, pg_buffer *from, size_t offset, size_t bytes);
+
+// How many groups suit `items` items of about `cost` simple operations each: one where a thread
+// team would not pay. It depends on nothing else but the device, so sums keep their order.
+size_t pg_place_groups(const pg_place *place, size_t items, size_t cost);
+
+pg_status pg_place_launch(pg_place *place, const pg_launch *launch);
+
+// Launches a kernel of dialect.h with its struct of values and its buffers.
+#define PG_LAUNCH(place, kernel, groups, values, ...)                                              \
+    pg_place_launch_buffers(place, kernel, groups, (pg_argument){(void *)&(values), sizeof(values)}, \
+                            (pg_buffer *[]){__VA_ARGS__},                                          \
+                            PG_COUNT_OF(((pg_buffer *[]){__VA_ARGS__})))
+pg_status pg_place_launch_buffers(pg_place *place, pg_kernel *kernel, size_t groups,
+                                  pg_argument values, pg_buffer *const *buffers, int count);
+
+#endif

@@ -1,0 +1,20 @@
+// What one Lua state, or any other user of the core, shares: its opened devices, its tasks and its
+// report. Storages and other resources keep it alive, so they can be released in any order.
+#ifndef PG_RUNTIME_H
+#define PG_RUNTIME_H
+
+#include "backend/backend.h"
+
+typedef struct pg_runtime pg_runtime;
+
+pg_status pg_runtime_create(pg_runtime **runtime);
+void pg_runtime_retain(pg_runtime *runtime);
+void pg_runtime_release(pg_runtime *runtime);
+
+// The bytes that its storages and places hold, in every memory.
+size_t pg_runtime_bytes(const pg_runtime *runtime);
+
+// The enclosing offload region's device, or else pg_default_device.
+pg_status pg_runtime_device(pg_runtime *runtime, bool needs_f64, const pg_device **device);
+
+#endif

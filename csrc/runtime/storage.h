@@ -1,0 +1,38 @@
+// The elements behind arrays. A storage has a buffer in each memory that has used it, and knows
+// which boxes of each are valid.
+#ifndef PG_STORAGE_H
+#define PG_STORAGE_H
+
+#include "runtime/place.h"
+#include "runtime/view.h"
+
+// Makes a row-major storage whose values are not yet defined, and a view of all of it that holds
+// the one reference. Buffers are allocated on first use.
+pg_status pg_storage_create(pg_runtime *runtime, pg_dtype dtype, int rank, const int64_t *shape,
+                            pg_view *whole);
+void pg_storage_retain(pg_storage *storage);
+void pg_storage_release(pg_storage *storage);
+bool pg_storage_is_shared(const pg_storage *storage);
+
+// Where it was last used by work other than the host's own reads and writes. NULL if nowhere.
+pg_place *pg_storage_place(const pg_storage *storage);
+
+// Grows whenever a write is submitted.
+uint64_t pg_storage_version(const pg_storage *storage);
+
+// The owner of a storage that mirrors something else. `refresh` is called on the submitting thread
+// before any access to the storage is submitted, except those that it submits itself. It brings
+// the storage up to date, or refuses the access.
+typedef struct {
+    pg_status (*refresh)(void *owner, pg_storage *storage, bool writes);
+    void *owner;
+} pg_producer;
+
+// A zeroed producer detaches the present one.
+void pg_storage_set_producer(pg_storage *storage, pg_producer producer);
+
+// The host's address of one element, made current for reading or claimed for writing. It is good
+// until the runtime is next called.
+pg_status pg_storage_element(pg_storage *storage, int64_t offset, bool writes, void **address);
+
+#endif

@@ -1,0 +1,37 @@
+// The OpenCL C spellings of dialect.h. The backend defines GROUP_SIZE, a power of two.
+#ifndef DIALECT_OPENCL_H
+#define DIALECT_OPENCL_H
+
+#pragma OPENCL FP_CONTRACT OFF
+
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
+#define EXPORT_KERNEL(name, buffers)
+#define GLOBAL __global
+#define LOCAL __local
+#define INLINE static inline __attribute__((always_inline))
+#define INDEPENDENT
+#define UNROLL _Pragma("unroll")
+
+#define GIVEN(type) const type given_by_value
+#define given (&given_by_value)
+
+#define GROUP ((i64)get_group_id(0))
+#define GROUPS ((i64)get_num_groups(0))
+#define LANE (GROUP_SIZE == 1 ? 0 : (i64)get_local_id(0))
+
+#define mul_add(a, b, c) fma(a, b, c)
+
+#define GROUP_SCRATCH(type, name) __local type name[GROUP_SIZE]
+#define GROUP_REDUCE(scratch, x, combine)                                                          \
+    do {                                                                                           \
+        scratch[LANE] = x;                                                                         \
+        for (int reach = GROUP_SIZE / 2; reach > 0; reach /= 2) {                                  \
+            barrier(CLK_LOCAL_MEM_FENCE);                                                          \
+            if (LANE < reach) scratch[LANE] = combine(scratch[LANE], scratch[LANE + reach]);       \
+        }                                                                                          \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        x = scratch[0];                                                                            \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+    } while (0)
+
+#endif

@@ -1,0 +1,60 @@
+// simd.h in OpenCL C. On a CPU a vector fills a register; on a GPU it is a few items of one lane.
+#ifndef SIMD_OPENCL_H
+#define SIMD_OPENCL_H
+
+#if GROUP_SIZE > 1
+#define LANES 2
+#elif REAL_BYTES == 8
+#define LANES 8
+#else
+#define LANES 16
+#endif
+
+#define JOIN_NOW(a, b) a##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+
+#if REAL_BYTES == 8
+typedef JOIN(double, LANES) realv;
+typedef JOIN(long, LANES) wholev;
+#else
+typedef JOIN(float, LANES) realv;
+typedef JOIN(int, LANES) wholev;
+#endif
+typedef wholev maskv;
+
+// Macros, since an address may be in any address space.
+#define load(address) JOIN(vload, LANES)(0, address)
+#define load_wholes load
+#define store(address, v) JOIN(vstore, LANES)(v, 0, address)
+
+#define splat(x) ((realv)((real)(x)))
+#define fused fma
+#define fused_minus(a, b, c) fma(-(a), b, c)
+#define square_root sqrt
+#define inverse_root rsqrt
+
+INLINE maskv below(realv a, realv b) { return a < b; }
+INLINE maskv both(maskv m, maskv n) { return m & n; }
+INLINE realv choose(maskv m, realv a, realv b) { return m ? a : b; }
+INLINE realv keep(maskv m, realv v) { return choose(m, v, splat(0)); }
+INLINE realv lesser(realv a, realv b) { return a < b ? a : b; }
+INLINE realv greater(realv a, realv b) { return a > b ? a : b; }
+
+INLINE real sum_lanes(realv v) {
+    real lanes[LANES], sum = 0;
+    store(lanes, v);
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++) sum += lanes[lane];
+    return sum;
+}
+
+INLINE realv look_up(GLOBAL const real *table, int size, wholev index) {
+    whole at[LANES];
+    real found[LANES];
+    store(at, index);
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++) found[lane] = table[at[lane]];
+    return load(found);
+}
+
+#endif

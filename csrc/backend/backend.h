@@ -25,6 +25,7 @@ typedef struct pg_device {
     size_t memory, largest_buffer;
     size_t group_size; // GROUP_SIZE of its programs: 1 on a CPU
     bool f64;
+    bool discrete;    // it has memory chips of its own
     bool host_memory; // its buffers are the host's own memory, so nothing is ever copied
     void *handle;     // the backend's own
 } pg_device;
@@ -52,7 +53,8 @@ typedef struct {
 
 typedef enum { PG_TO_DEVICE, PG_TO_HOST, PG_WITHIN_DEVICE } pg_direction;
 
-// A strided box of bytes. A copy to or from the host has ended when the call returns.
+// A strided box: `slices` times `rows` runs of `bytes`.
+// A copy to or from the host has ended when the call returns.
 typedef struct {
     pg_direction direction;
     pg_copy_end from, to;
@@ -71,7 +73,7 @@ typedef struct {
     size_t global[3], local[3];
 } pg_launch;
 
-// Takes a copy of each device that a backend finds.
+// Takes a copy of each device that a backend finds. An empty id becomes "backend:number".
 typedef void pg_device_found(const pg_device *device);
 
 struct pg_backend {

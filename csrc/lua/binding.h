@@ -47,6 +47,13 @@ void pg_lua_reclaim(lua_State *L, bool urgent);
 // Call between chunks of long work: raises the interpreter's own error if Ctrl-C was pressed.
 void pg_lua_poll(lua_State *L);
 
+// What a host may turn off. Call pg_lua_permit before opening a user's path or compiling a text.
+typedef enum { PG_LUA_FILES = 1, PG_LUA_COMPILATION = 2 } pg_lua_ability;
+void pg_lua_permit(lua_State *L, pg_lua_ability ability);
+
+// Writes output that the user asked for: to the host's log, or else to standard error.
+void pg_lua_log(lua_State *L, const char *text);
+
 // The device that a selector or a device object names. NULL for nil or none.
 const pg_device *pg_lua_optional_device(lua_State *L, int index);
 void pg_lua_push_device(lua_State *L, const pg_device *device);

@@ -1,0 +1,17 @@
+// The threads of the "cpu" device.
+#ifndef PG_CPU_THREADS_H
+#define PG_CPU_THREADS_H
+
+#include "backend/backend.h"
+
+// Caps the threads of every later launch in the process; 0 lifts the cap. Before the first use of
+// any device it also lowers the device's `units`, by which work is divided.
+void pg_limit_threads(int most);
+
+// How many threads this process may use. Called once, at discovery.
+int pg_start_threads(void);
+
+// Calls `entry` for each group, on a team of at most `threads`.
+void pg_run_groups(pg_entry *entry, const pg_argument *arguments, size_t groups, int threads);
+
+#endif

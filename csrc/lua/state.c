@@ -1,0 +1,65 @@
+// The runtime of a Lua state, its share in garbage collection, and what its host has decided.
+#include "lua/state.h"
+
+#include <stdio.h>
+
+enum { LEAST_COLLECTION_BYTES = 256 << 20 };
+
+static const char state_key;
+
+static int close_state(lua_State *L) {
+    pg_lua_state *state = lua_touserdata(L, 1);
+    pg_runtime *runtime = state->runtime;
+    state->runtime = NULL;
+    if (runtime) pg_runtime_release(runtime);
+    return 0;
+}
+
+static pg_lua_state *new_state(lua_State *L) {
+    pg_lua_state *state = lua_newuserdatauv(L, sizeof *state, 0);
+    *state = (pg_lua_state){.collect_above = LEAST_COLLECTION_BYTES};
+    lua_createtable(L, 0, 1);
+    lua_pushcfunction(L, close_state);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    pg_lua_check(L, pg_runtime_create(&state->runtime));
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &state_key);
+    return state;
+}
+
+pg_lua_state *pg_lua_state_of(lua_State *L) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &state_key);
+    pg_lua_state *state = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return state ? state : new_state(L);
+}
+
+pg_runtime *pg_lua_runtime(lua_State *L) {
+    pg_runtime *runtime = pg_lua_state_of(L)->runtime;
+    if (!runtime) pg_lua_raise(L, "perigee has shut down, because the Lua state is closing");
+    return runtime;
+}
+
+void pg_lua_reclaim(lua_State *L, bool urgent) {
+    pg_lua_state *state = pg_lua_state_of(L);
+    if (!state->runtime) return;
+    if (!urgent && pg_runtime_bytes(state->runtime) <= state->collect_above) return;
+    lua_gc(L, LUA_GCCOLLECT);
+    size_t twice_live = 2 * pg_runtime_bytes(state->runtime);
+    state->collect_above = twice_live > LEAST_COLLECTION_BYTES ? twice_live : LEAST_COLLECTION_BYTES;
+}
+
+void pg_lua_permit(lua_State *L, pg_lua_ability ability) {
+    if (pg_lua_state_of(L)->denied & ability)
+        pg_lua_raise(L, "the host application has turned off %s",
+                     ability == PG_LUA_FILES ? "file access" : "run-time compilation");
+}
+
+void pg_lua_log(lua_State *L, const char *text) {
+    const pg_lua_state *state = pg_lua_state_of(L);
+    if (state->log) {
+        state->log(state->log_context, text);
+    } else {
+        fputs(text, stderr);
+    }
+}

@@ -1,0 +1,21 @@
+// What perigee keeps for each Lua state.
+#ifndef PG_LUA_STATE_H
+#define PG_LUA_STATE_H
+
+#include <stdatomic.h>
+
+#include "lua/binding.h"
+
+typedef struct {
+    pg_runtime *runtime; // NULL once the state is closing
+    size_t collect_above;
+    atomic_bool cancelled;
+    unsigned denied; // of pg_lua_ability
+    void (*log)(void *context, const char *text);
+    void *log_context;
+} pg_lua_state;
+
+// Makes it on first use. It lives until the Lua state is closed.
+pg_lua_state *pg_lua_state_of(lua_State *L);
+
+#endif

@@ -26,7 +26,7 @@ KERNEL_TEXTS := $(call files,kernels,*.[ch]) $(call files,kernels,*.cl)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o
 CORE = $(BUILD)/lib/perigee/core.so
 
-.PHONY: all clean FORCE
+.PHONY: all spec-support clean FORCE
 .DELETE_ON_ERROR:
 all: $(CORE)
 
@@ -70,6 +70,11 @@ $(CORE): $(OBJECTS) $(BUILD)/contents
 	@mkdir -p $(@D)
 	@echo "LINK $@"
 	@$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,nodelete,-z,initfirst $(OBJECTS) $(LIBRARIES) -o $@
+
+spec-support: $(BUILD)/lib/spec/support/system.so
+$(BUILD)/lib/spec/support/system.so: spec/support/system.c
+	@mkdir -p $(@D)
+	@$(CC) -shared -fPIC -D_GNU_SOURCE -Wall -Wextra $(LUA_CFLAGS) $< -o $@
 
 # These change only when their text does, so that new flags or a removed file cause a rebuild.
 remember = mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@

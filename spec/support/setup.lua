@@ -1,0 +1,19 @@
+-- Runs once before the specs (see .busted): asks for the devices that they loop over.
+local paths = require "spec.support.paths"
+
+assert(os.execute(("LD_PRELOAD= MAKEFLAGS= make -s BUILD='%s' spec-support"):format(paths.build)))
+local system = require "spec.support.system"
+
+for name, value in pairs {
+  POCL_DEVICES = "pthread pthread",
+  PERIGEE_GROUP_SIZES = "1,64",
+  PERIGEE_CHECKING = "2",
+} do
+  system.setenv(name, os.getenv(name) or value)
+end
+
+-- A sanitizer's runtime is for Lua processes, not for the compilers and shells that specs start.
+system.setenv("PERIGEE_SPEC_PRELOAD", os.getenv "LD_PRELOAD")
+system.setenv("LD_PRELOAD", nil)
+
+require "spec.support.assertions"

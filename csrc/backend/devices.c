@@ -23,7 +23,8 @@ static void add_device(const pg_device *found) {
     pg_device *device = &devices[device_count];
     *device = *found;
     device->index = device_count;
-    if (!*device->id) snprintf(device->id, sizeof device->id, "%s:%d", found->backend->name, number);
+    if (!*device->id)
+        snprintf(device->id, sizeof device->id, "%s:%d", found->backend->name, number);
     device_count++;
 }
 

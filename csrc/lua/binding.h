@@ -15,8 +15,8 @@ typedef struct {
 } pg_lua_binding;
 
 #define PG_LUA_BINDING(name, open)                                                                 \
-    __attribute__((used, section("pg_lua_bindings"), aligned(8))) static const pg_lua_binding      \
-        binding_##name = {#name, open}
+    __attribute__((used, section("pg_lua_bindings"),                                               \
+                   aligned(8))) static const pg_lua_binding binding_##name = {#name, open}
 
 pg_runtime *pg_lua_runtime(lua_State *L);
 

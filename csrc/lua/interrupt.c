@@ -21,7 +21,8 @@ static void run_main_threads_hook(lua_State *L) {
     lua_State *main_thread = lua_tothread(L, -1);
     lua_pop(L, 1);
     if (main_thread == L) return;
-    if (lua_gethookmask(main_thread) != INTERRUPT_MASK || lua_gethookcount(main_thread) != 1) return;
+    if (lua_gethookmask(main_thread) != INTERRUPT_MASK || lua_gethookcount(main_thread) != 1)
+        return;
     lua_Hook hook = lua_gethook(main_thread);
     lua_sethook(main_thread, NULL, 0, 0);
     lua_sethook(L, hook, INTERRUPT_MASK, 1);

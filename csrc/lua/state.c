@@ -46,7 +46,8 @@ void pg_lua_reclaim(lua_State *L, bool urgent) {
     if (!urgent && pg_runtime_bytes(state->runtime) <= state->collect_above) return;
     lua_gc(L, LUA_GCCOLLECT);
     size_t twice_live = 2 * pg_runtime_bytes(state->runtime);
-    state->collect_above = twice_live > LEAST_COLLECTION_BYTES ? twice_live : LEAST_COLLECTION_BYTES;
+    state->collect_above =
+        twice_live > LEAST_COLLECTION_BYTES ? twice_live : LEAST_COLLECTION_BYTES;
 }
 
 void pg_lua_permit(lua_State *L, pg_lua_ability ability) {

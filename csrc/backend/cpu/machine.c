@@ -33,10 +33,10 @@ void pg_processor_name(const char *root, char *name, size_t size) {
 // Version 2 of control groups writes "QUOTA PERIOD" in one file, and version 1 in two.
 static int quota_in(const char *folder) {
     char quota[LINE_SIZE], period[LINE_SIZE];
-    bool stated = (read_after(folder, "cpu.max", "", quota) &&
-                   read_after(folder, "cpu.max", " ", period)) ||
-                  (read_after(folder, "cpu.cfs_quota_us", "", quota) &&
-                   read_after(folder, "cpu.cfs_period_us", "", period));
+    bool stated =
+        (read_after(folder, "cpu.max", "", quota) && read_after(folder, "cpu.max", " ", period)) ||
+        (read_after(folder, "cpu.cfs_quota_us", "", quota) &&
+         read_after(folder, "cpu.cfs_period_us", "", period));
     if (!stated) return INT_MAX;
     long long allowed = strtoll(quota, NULL, 10), each = strtoll(period, NULL, 10);
     if (allowed <= 0 || each <= 0 || allowed / each >= INT_MAX) return INT_MAX;

@@ -75,8 +75,9 @@ static pg_status set_arguments(pg_queue *queue, const pg_launch *launch) {
     cl_kernel kernel = (cl_kernel)launch->kernel;
     for (int k = 0; k < launch->argument_count; k++) {
         const pg_argument *argument = &launch->arguments[k];
-        cl_int code = argument->size ? clSetKernelArg(kernel, k, argument->size, argument->pointer)
-                                     : clSetKernelArg(kernel, k, sizeof(cl_mem), &argument->pointer);
+        cl_int code = argument->size
+                          ? clSetKernelArg(kernel, k, argument->size, argument->pointer)
+                          : clSetKernelArg(kernel, k, sizeof(cl_mem), &argument->pointer);
         pg_status status = pg_cl_check(queue, code, "pass an argument to a kernel");
         if (status != PG_OK) return pg_fail(status, "%s, at argument %d", pg_message(), k + 1);
     }

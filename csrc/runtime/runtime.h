@@ -14,6 +14,12 @@ void pg_runtime_release(pg_runtime *runtime);
 // The bytes that its storages and places hold, in every memory.
 size_t pg_runtime_bytes(const pg_runtime *runtime);
 
+// Refuses allocations that would take pg_runtime_bytes past `bytes`. SIZE_MAX lifts the limit.
+void pg_runtime_limit(pg_runtime *runtime, size_t bytes);
+
+// Makes `device` that of the enclosing offload region, and returns the one before. NULL is none.
+const pg_device *pg_runtime_enter(pg_runtime *runtime, const pg_device *device);
+
 // The enclosing offload region's device, or else pg_default_device.
 pg_status pg_runtime_device(pg_runtime *runtime, bool needs_f64, const pg_device **device);
 

@@ -10,6 +10,13 @@
 // the one reference. Buffers are allocated on first use.
 pg_status pg_storage_create(pg_runtime *runtime, pg_dtype dtype, int rank, const int64_t *shape,
                             pg_view *whole);
+
+// The same over memory of the caller's, which is not copied and must stay until `release` is
+// called with `owner`. It is current after a read on the host. `release` may be NULL.
+pg_status pg_storage_wrap(pg_runtime *runtime, pg_dtype dtype, int rank, const int64_t *shape,
+                          void *elements, void (*release)(void *owner), void *owner,
+                          pg_view *whole);
+
 void pg_storage_retain(pg_storage *storage);
 void pg_storage_release(pg_storage *storage);
 bool pg_storage_is_shared(const pg_storage *storage);

@@ -1,0 +1,191 @@
+#include <string.h>
+
+#include "base/hash.h"
+#include "runtime/replica.h"
+
+enum {
+    WORK_PER_THREAD = 1 << 15, // simple operations that pay for waking one more thread
+    GROUPS_PER_UNIT = 16,      // enough for a GPU to hide its memory's latency
+    MOST_BUFFERS = 31,
+};
+
+// A built kernel. The lists only grow, so they are read with no lock.
+typedef struct pg_built {
+    struct pg_built *next;
+    pg_kernel *kernel;
+    uint64_t hash;
+    char key[]; // its names, each with its final zero
+} pg_built;
+
+typedef struct {
+    const char *names[4];
+    uint64_t hash;
+} kernel_key;
+
+static pg_status open_place(pg_runtime *runtime, const pg_device *device, pg_place **opened) {
+    pg_place *place;
+    PG_TRY(PG_NEW(place, 1));
+    pg_status status = device->backend->open(device, &place->queue);
+    if (status != PG_OK) {
+        free(place);
+        return status;
+    }
+    place->runtime = runtime;
+    place->device = device;
+    pthread_mutex_init(&place->building, NULL);
+    pthread_mutex_init(&place->launching, NULL);
+    *opened = place;
+    return PG_OK;
+}
+
+pg_status pg_place_of(pg_runtime *runtime, const pg_device *device, pg_place **place) {
+    *place = runtime->places[device->index];
+    if (*place) return PG_OK;
+    PG_TRY(open_place(runtime, device, place));
+    pg_lock(runtime);
+    runtime->places[device->index] = *place;
+    pg_unlock(runtime);
+    return PG_OK;
+}
+
+void pg_place_close(pg_place *place) {
+    const pg_backend *backend = place->device->backend;
+    backend->finish(place->queue);
+    for (int i = 0; i < PG_KERNEL_BUCKETS; i++) {
+        for (pg_built *built = place->kernels[i], *next; built; built = next) {
+            next = built->next;
+            backend->discard(place->queue, built->kernel);
+            free(built);
+        }
+    }
+    backend->close(place->queue);
+    pthread_mutex_destroy(&place->building);
+    pthread_mutex_destroy(&place->launching);
+    free(place);
+}
+
+const pg_device *pg_place_device(const pg_place *place) { return place->device; }
+
+static bool is_named(const pg_built *built, const kernel_key *key) {
+    if (built->hash != key->hash) return false;
+    const char *name = built->key;
+    for (size_t i = 0; i < PG_COUNT_OF(key->names); name += strlen(name) + 1, i++)
+        if (strcmp(name, key->names[i]) != 0) return false;
+    return true;
+}
+
+static pg_kernel *find_kernel(pg_place *place, const kernel_key *key) {
+    for (pg_built *built = place->kernels[key->hash % PG_KERNEL_BUCKETS]; built;
+         built = built->next)
+        if (is_named(built, key)) return built->kernel;
+    return NULL;
+}
+
+static pg_status build_kernel(pg_place *place, const pg_source *source, const char *entry,
+                              const kernel_key *key, pg_kernel **kernel) {
+    size_t size = sizeof(pg_built);
+    for (size_t i = 0; i < PG_COUNT_OF(key->names); i++) size += strlen(key->names[i]) + 1;
+    pg_built *built = malloc(size);
+    if (!built) return pg_no_memory(size, 1);
+    pg_status status = place->device->backend->build(place->queue, source, entry, kernel);
+    if (status != PG_OK) {
+        free(built);
+        return status;
+    }
+    char *name = built->key;
+    for (size_t i = 0; i < PG_COUNT_OF(key->names); i++) name = stpcpy(name, key->names[i]) + 1;
+    built->kernel = *kernel;
+    built->hash = key->hash;
+    built->next = place->kernels[key->hash % PG_KERNEL_BUCKETS];
+    place->kernels[key->hash % PG_KERNEL_BUCKETS] = built;
+    return PG_OK;
+}
+
+pg_status pg_place_kernel(pg_place *place, const pg_source *source, const char *entry,
+                          pg_kernel **kernel) {
+    kernel_key key = {{source->unit, source->variant, source->text, entry}, 0};
+    for (size_t i = 0; i < PG_COUNT_OF(key.names); i++) {
+        if (!key.names[i]) key.names[i] = "";
+        key.hash = pg_hash_text(key.hash, key.names[i]);
+    }
+    *kernel = find_kernel(place, &key);
+    if (*kernel) return PG_OK;
+    pthread_mutex_lock(&place->building);
+    *kernel = find_kernel(place, &key);
+    pg_status status = *kernel ? PG_OK : build_kernel(place, source, entry, &key, kernel);
+    pthread_mutex_unlock(&place->building);
+    return status;
+}
+
+pg_status pg_place_alloc(pg_place *place, size_t bytes, pg_buffer **buffer) {
+    pg_lock(place->runtime);
+    pg_status status = pg_buffer_alloc(place, bytes, buffer);
+    pg_unlock(place->runtime);
+    return status;
+}
+
+void pg_place_free(pg_place *place, pg_buffer *buffer, size_t bytes) {
+    if (!buffer) return;
+    pg_lock(place->runtime);
+    pg_buffer_free(place, buffer, bytes);
+    pg_unlock(place->runtime);
+}
+
+pg_status pg_place_copy(pg_place *place, const pg_copy *copy) {
+    if (copy->bytes == 0) return PG_OK;
+    PG_TRY(place->device->backend->copy(place->queue, copy));
+    if (!place->device->host_memory) pg_count_copy(place->runtime, copy);
+    return PG_OK;
+}
+
+pg_status pg_place_write(pg_place *place, pg_buffer *to, size_t offset, const void *from,
+                         size_t bytes) {
+    pg_copy copy = {.direction = PG_TO_DEVICE, .bytes = bytes, .rows = 1, .slices = 1};
+    copy.from = (pg_copy_end){(void *)from, 0, bytes, bytes};
+    copy.to = (pg_copy_end){to, offset, bytes, bytes};
+    return pg_place_copy(place, &copy);
+}
+
+pg_status pg_place_read(pg_place *place, void *to, pg_buffer *from, size_t offset, size_t bytes) {
+    pg_copy copy = {.direction = PG_TO_HOST, .bytes = bytes, .rows = 1, .slices = 1};
+    copy.from = (pg_copy_end){from, offset, bytes, bytes};
+    copy.to = (pg_copy_end){to, 0, bytes, bytes};
+    return pg_place_copy(place, &copy);
+}
+
+size_t pg_place_groups(const pg_place *place, size_t items, size_t cost) {
+    const pg_device *device = place->device;
+    size_t groups, most = (size_t)device->units;
+    if (device->group_size > 1) {
+        groups = (items + device->group_size - 1) / device->group_size;
+        most *= GROUPS_PER_UNIT;
+    } else {
+        size_t work;
+        groups = __builtin_mul_overflow(items, cost, &work) ? most : work / WORK_PER_THREAD;
+        if (groups > items) groups = items;
+    }
+    return groups < 1 ? 1 : groups < most ? groups : most;
+}
+
+pg_status pg_place_launch(pg_place *place, const pg_launch *launch) {
+    const pg_device *device = place->device;
+    pg_count_launch(place->runtime);
+    if (device->host_memory) return device->backend->launch(place->queue, launch);
+    // A driver keeps the arguments in the kernel, so two threads must not set them at once.
+    pthread_mutex_lock(&place->launching);
+    pg_status status = device->backend->launch(place->queue, launch);
+    pthread_mutex_unlock(&place->launching);
+    return status;
+}
+
+pg_status pg_place_launch_buffers(pg_place *place, pg_kernel *kernel, size_t groups,
+                                  pg_argument values, pg_buffer *const *buffers, int count) {
+    if (count > MOST_BUFFERS)
+        return pg_fail(PG_INVALID, "a kernel takes at most %d buffers", MOST_BUFFERS);
+    pg_argument arguments[MOST_BUFFERS + 1];
+    for (int i = 0; i < count; i++) arguments[i] = (pg_argument){buffers[i], 0};
+    arguments[count] = values;
+    pg_launch launch = {
+        .kernel = kernel, .arguments = arguments, .argument_count = count + 1, .groups = groups};
+    return pg_place_launch(place, &launch);
+}

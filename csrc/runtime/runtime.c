@@ -1,0 +1,52 @@
+#include "runtime/state.h"
+
+pg_status pg_runtime_create(pg_runtime **created) {
+    pg_runtime *runtime;
+    PG_TRY(PG_NEW(runtime, 1));
+    runtime->references = 1;
+    runtime->limit = SIZE_MAX;
+    pthread_mutex_init(&runtime->lock, NULL);
+    pthread_cond_init(&runtime->loosened, NULL);
+    *created = runtime;
+    return PG_OK;
+}
+
+void pg_runtime_retain(pg_runtime *runtime) { pg_retain(&runtime->references); }
+
+void pg_runtime_release(pg_runtime *runtime) {
+    if (!runtime || !pg_release(&runtime->references)) return;
+    for (int i = 0; i < PG_MOST_DEVICES; i++)
+        if (runtime->places[i]) pg_place_close(runtime->places[i]);
+    pg_report_reset(runtime);
+    pthread_cond_destroy(&runtime->loosened);
+    pthread_mutex_destroy(&runtime->lock);
+    free(runtime);
+}
+
+size_t pg_runtime_bytes(const pg_runtime *runtime) { return runtime->bytes; }
+
+void pg_runtime_limit(pg_runtime *runtime, size_t bytes) { runtime->limit = bytes; }
+
+pg_status pg_runtime_charge(pg_runtime *runtime, size_t bytes) {
+    size_t limit = runtime->limit, held = runtime->bytes;
+    do {
+        if (bytes > limit || held > limit - bytes)
+            return pg_fail(PG_NO_MEMORY,
+                           "not enough memory for %zu bytes: %zu are in use, and the limit is %zu",
+                           bytes, held, limit);
+    } while (!atomic_compare_exchange_weak(&runtime->bytes, &held, held + bytes));
+    return PG_OK;
+}
+
+void pg_runtime_refund(pg_runtime *runtime, size_t bytes) { runtime->bytes -= bytes; }
+
+const pg_device *pg_runtime_enter(pg_runtime *runtime, const pg_device *device) {
+    const pg_device *outer = runtime->region;
+    runtime->region = device;
+    return outer;
+}
+
+pg_status pg_runtime_device(pg_runtime *runtime, bool needs_f64, const pg_device **device) {
+    *device = runtime->region;
+    return *device ? PG_OK : pg_default_device(needs_f64, device);
+}

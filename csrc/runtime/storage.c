@@ -1,0 +1,83 @@
+#include "runtime/replica.h"
+
+static pg_status count_elements(pg_dtype dtype, int rank, const int64_t *shape, pg_view *view) {
+    if (rank < 0 || rank > PG_MOST_RANK)
+        return pg_fail(PG_INVALID, "an array has at most %d dimensions", PG_MOST_RANK);
+    *view = (pg_view){.dtype = dtype, .rank = rank};
+    int64_t stride = 1, most = INT64_MAX / 2 / (int64_t)pg_dtype_size(dtype);
+    for (int d = rank - 1; d >= 0; d--) {
+        if (shape[d] < 0) return pg_fail(PG_INVALID, "an array's size cannot be negative");
+        view->shape[d] = shape[d];
+        view->stride[d] = stride;
+        if (shape[d] > 0 && (__builtin_mul_overflow(stride, shape[d], &stride) || stride > most))
+            return pg_fail(PG_INVALID, "the array is too large: its size in bytes overflows");
+    }
+    return PG_OK;
+}
+
+pg_status pg_storage_create(pg_runtime *runtime, pg_dtype dtype, int rank, const int64_t *shape,
+                            pg_view *whole) {
+    pg_view view;
+    PG_TRY(count_elements(dtype, rank, shape, &view));
+    pg_storage *storage;
+    PG_TRY(PG_NEW(storage, 1));
+    storage->references = 1;
+    storage->runtime = runtime;
+    storage->element_size = pg_dtype_size(dtype);
+    storage->count = pg_view_count(&view);
+    storage->frame = pg_frame_of(rank, shape);
+    storage->host.storage = storage;
+    storage->host.span.end = storage->count;
+    pg_runtime_retain(runtime);
+    view.storage = storage;
+    *whole = view;
+    return PG_OK;
+}
+
+pg_status pg_storage_wrap(pg_runtime *runtime, pg_dtype dtype, int rank, const int64_t *shape,
+                          void *elements, void (*release)(void *owner), void *owner,
+                          pg_view *whole) {
+    if (!elements || (uintptr_t)elements % pg_dtype_size(dtype) != 0)
+        return pg_fail(PG_INVALID, "the buffer to wrap is missing, or not aligned for its type");
+    PG_TRY(pg_storage_create(runtime, dtype, rank, shape, whole));
+    pg_storage *storage = whole->storage;
+    storage->host.buffer = elements;
+    storage->wrapped = true;
+    storage->release_elements = release;
+    storage->owner = owner;
+    return PG_OK;
+}
+
+void pg_storage_retain(pg_storage *storage) { pg_retain(&storage->references); }
+
+static void drop_replicas(pg_storage *storage) {
+    pg_runtime *runtime = storage->runtime;
+    pg_lock(runtime);
+    // A worker may be evicting one.
+    while (storage->copying) pthread_cond_wait(&runtime->loosened, &runtime->lock);
+    while (storage->host.next) pg_replica_drop(storage->host.next);
+    pg_unlock(runtime);
+}
+
+void pg_storage_release(pg_storage *storage) {
+    if (!storage || !pg_release(&storage->references)) return;
+    drop_replicas(storage);
+    if (storage->release_elements) storage->release_elements(storage->owner);
+    if (storage->host.buffer && !storage->wrapped) {
+        free(storage->host.buffer);
+        pg_runtime_refund(storage->runtime, (size_t)storage->count * storage->element_size);
+    }
+    pg_region_clear(&storage->host.valid);
+    pg_runtime_release(storage->runtime);
+    free(storage);
+}
+
+bool pg_storage_is_shared(const pg_storage *storage) { return storage->references > 1; }
+
+pg_place *pg_storage_place(const pg_storage *storage) { return storage->place; }
+
+uint64_t pg_storage_version(const pg_storage *storage) { return storage->version; }
+
+void pg_storage_set_producer(pg_storage *storage, pg_producer producer) {
+    storage->producer = producer;
+}

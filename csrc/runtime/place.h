@@ -31,9 +31,9 @@ pg_status pg_place_launch(pg_place *place, const pg_launch *launch);
 
 // Launches a kernel of dialect.h with its struct of values and its buffers.
 #define PG_LAUNCH(place, kernel, groups, values, ...)                                              \
-    pg_place_launch_buffers(place, kernel, groups, (pg_argument){(void *)&(values), sizeof(values)}, \
-                            (pg_buffer *[]){__VA_ARGS__},                                          \
-                            PG_COUNT_OF(((pg_buffer *[]){__VA_ARGS__})))
+    pg_place_launch_buffers(                                                                       \
+        place, kernel, groups, (pg_argument){(void *)&(values), sizeof(values)},                   \
+        (pg_buffer *[]){__VA_ARGS__}, PG_COUNT_OF(((pg_buffer *[]){__VA_ARGS__})))
 pg_status pg_place_launch_buffers(pg_place *place, pg_kernel *kernel, size_t groups,
                                   pg_argument values, pg_buffer *const *buffers, int count);
 

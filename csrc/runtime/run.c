@@ -102,7 +102,8 @@ static void gather_fragments(pg_runtime *runtime, const pg_task *task) {
         bool fragmented = pg_is_fragmented(storage);
         pg_unlock(runtime);
         if (!fragmented) continue;
-        pg_access whole = {flat_view(storage, storage->host.span), task->accesses[k].mode | PG_READ};
+        pg_access whole = {flat_view(storage, storage->host.span),
+                           task->accesses[k].mode | PG_READ};
         pg_buffer *buffer;
         run_leased(runtime, &(pg_task){.place = task->place, .accesses = &whole, .access_count = 1},
                    &buffer);
@@ -162,6 +163,19 @@ pg_status pg_storage_element(pg_storage *storage, int64_t offset, bool writes, v
     storage->version += writes;
     *address = (char *)storage->host.buffer + (size_t)offset * storage->element_size;
     return PG_OK;
+}
+
+bool pg_view_is_at_hand(const pg_view *view) {
+    pg_storage *storage = view->storage;
+    if (storage->producer.refresh) return false;
+    pg_region region = {0};
+    bool exact;
+    pg_lock(storage->runtime);
+    bool at_hand = pg_footprint(&storage->frame, view, &region, &exact) == PG_OK &&
+                   pg_is_valid(&storage->host, &region);
+    pg_unlock(storage->runtime);
+    pg_region_clear(&region);
+    return at_hand;
 }
 
 // The place of the largest access that has one.

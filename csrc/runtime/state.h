@@ -20,8 +20,8 @@ typedef struct pg_replica {
     pg_buffer *buffer;
     pg_span span;
     pg_region valid;
-    int pins;                        // the tasks and copies that are using the buffer
-    struct pg_replica *next;         // of the same storage
+    int pins;                         // the tasks and copies that are using the buffer
+    struct pg_replica *next;          // of the same storage
     struct pg_replica *older, *newer; // on the same place, by last use
 } pg_replica;
 

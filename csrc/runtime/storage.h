@@ -38,6 +38,9 @@ typedef struct {
 // A zeroed producer detaches the present one.
 void pg_storage_set_producer(pg_storage *storage, pg_producer producer);
 
+// Whether the host can read the view now, with no wait and no transfer.
+bool pg_view_is_at_hand(const pg_view *view);
+
 // The host's address of one element, made current for reading or claimed for writing. It is good
 // until the runtime is next called.
 pg_status pg_storage_element(pg_storage *storage, int64_t offset, bool writes, void **address);

@@ -1,0 +1,91 @@
+// What the constructors of perigee.arrays call, once they have checked their options.
+#include <unistd.h>
+
+#include "array/random.h"
+#include "lua/array_parts.h"
+
+// Each maker takes (shape, dtype, device), and then its own arguments.
+static const pg_view *push_new(lua_State *L, pg_site *site) {
+    int64_t shape[PG_MOST_RANK];
+    int rank = pg_lua_check_shape(L, 1, shape, NULL);
+    *site = (pg_site){pg_lua_runtime(L), pg_lua_optional_device(L, 3)};
+    return pg_lua_new_array(L, pg_lua_check_dtype(L, 2), rank, shape);
+}
+
+// (..., value)
+static int make_full(lua_State *L) {
+    pg_site site;
+    const pg_view *out = push_new(L, &site);
+    PG_LUA_ALLOCATING(L, pg_array_assign(site, out, pg_lua_check_input(L, 4)));
+    return 1;
+}
+
+// (..., first, step, last). The last is written as given, since steps only round to it.
+static int make_ramp(lua_State *L) {
+    pg_site site;
+    const pg_view *out = push_new(L, &site);
+    pg_formula ramp = {
+        MAP_RAMP, "linspace", 2, {pg_lua_check_input(L, 4), pg_lua_check_input(L, 5)}};
+    PG_LUA_ALLOCATING(L, pg_array_map(site, &ramp, out));
+    if (out->shape[0] < 2) return 1;
+    pg_view last = *out;
+    pg_narrow(&last, 0, out->shape[0] - 1, 1, 1);
+    PG_LUA_ALLOCATING(L, pg_array_assign(site, &last, pg_lua_check_input(L, 6)));
+    return 1;
+}
+
+// (..., seed, is_normal, shift, scale), or for i64 (..., seed, false, least, span)
+static int make_random(lua_State *L) {
+    draw_values values = {
+        .seed = luaL_checkinteger(L, 4),
+        .distribution = lua_toboolean(L, 5) ? DRAW_NORMAL : DRAW_UNIFORM,
+        .least = lua_tointeger(L, 6),
+        .span = lua_tointeger(L, 7),
+        .shift = to_scalar(lua_tonumber(L, 6)),
+        .scale = to_scalar(lua_tonumber(L, 7)),
+    };
+    pg_site site;
+    const pg_view *out = push_new(L, &site);
+    luaL_argcheck(L, out->dtype >= PG_I64, 2, "no kernel draws this type");
+    PG_LUA_ALLOCATING(L, pg_array_draw(site, values, out));
+    return 1;
+}
+
+// (table, dtype)
+static int make_of_table(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    pg_lua_push_array_of_table(L, 1, pg_lua_check_dtype(L, 2));
+    return 1;
+}
+
+// (array, seed)
+static int set_seed(lua_State *L) {
+    lua_Integer seed = luaL_checkinteger(L, 2);
+    lua_settop(L, 1);
+    pg_lua_set_array_seed(L, seed);
+    return 1;
+}
+
+// Below 2^53, so that it survives being kept as a float.
+static int system_seed(lua_State *L) {
+    uint64_t seed;
+    if (getentropy(&seed, sizeof seed) != 0) pg_lua_raise(L, "the system has no random seed");
+    lua_pushinteger(L, (lua_Integer)(seed >> 11));
+    return 1;
+}
+
+static int open_makers(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"full", make_full},
+        {"ramp", make_ramp},
+        {"random", make_random},
+        {"of_table", make_of_table},
+        {"set_seed", set_seed},
+        {"system_seed", system_seed},
+        {NULL, NULL},
+    };
+    luaL_newlib(L, functions);
+    return 1;
+}
+
+PG_LUA_BINDING(array_makers, open_makers);

@@ -1,0 +1,144 @@
+// Presents operands of any layout and type as dense blocks of the variant's `element`, so that each
+// operation needs only one loop.
+#ifndef ARRAY_BLOCKS_H
+#define ARRAY_BLOCKS_H
+
+#include "array/values.h"
+#include "dialect/dialect.h"
+
+// Integers wrap, so they are added and multiplied as `wrapping`.
+#if defined(WITH_u8)
+typedef u8 element;
+typedef u32 wrapping;
+#define HOLDS_ELEMENT HOLDS_U8
+#define AS_ELEMENT as_u8
+#elif defined(WITH_i32)
+typedef i32 element;
+typedef u32 wrapping;
+#define HOLDS_ELEMENT HOLDS_I32
+#define AS_ELEMENT as_i32
+#elif defined(WITH_i64)
+typedef i64 element;
+typedef u64 wrapping;
+#define HOLDS_ELEMENT HOLDS_I64
+#define AS_ELEMENT as_i64
+#elif defined(WITH_f32)
+typedef f32 element, wrapping;
+#define HOLDS_ELEMENT HOLDS_F32
+#define AS_ELEMENT as_f32
+#define REAL_ELEMENTS
+#else
+typedef f64 element, wrapping;
+#define HOLDS_ELEMENT HOLDS_F64
+#define AS_ELEMENT as_f64
+#define REAL_ELEMENTS
+#endif
+
+// A CPU takes a few pages of the first-level cache at a time. A GPU lane takes one element.
+#if GROUP_SIZE == 1
+#define BLOCK (4096 / (int)sizeof(element))
+#define OUTLINE static __attribute__((noinline, unused))
+#else
+#define BLOCK 1
+#define OUTLINE INLINE
+#endif
+
+#define BLOCK_OF(name) element name[BLOCK] __attribute__((aligned(BLOCK == 1 ? 8 : 64)))
+
+#define FOR_BLOCKS(first, n, start, end)                                                           \
+    for (i64 first = (start) + (i64)LANE * BLOCK, n;                                               \
+         n = LESSER(BLOCK, (end)-first), first < (end); first += (i64)GROUP_SIZE * BLOCK)
+
+// As NumPy's: a NaN on either side is the result.
+#ifdef REAL_ELEMENTS
+#define MINIMUM(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
+#define MAXIMUM(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#else
+#define MINIMUM LESSER
+#define MAXIMUM GREATER
+#endif
+
+// Elements that are evenly spaced in the buffer.
+typedef struct {
+    i64 offset, length;
+} run;
+
+// The run that starts at an operand's element `index`, of at most `most` elements.
+INLINE run run_at(const operand *from, i64 index, i64 most) {
+    run found = {from->offset, most};
+    UNROLL
+    for (int d = 0; d < OPERAND_MOST_RANK; d++) {
+        if (d == from->rank - 1) {
+            found.offset += index * from->stride[d];
+            break;
+        }
+        i64 within = index % from->shape[d];
+        index /= from->shape[d];
+        found.offset += within * from->stride[d];
+        if (d == 0) found.length = LESSER(most, from->shape[0] - within);
+    }
+    return found;
+}
+
+#define GATHER_FROM(type)                                                                          \
+    for (i64 done = 0; done < n;) {                                                                \
+        run next = run_at(from, first + done, n - done);                                           \
+        GLOBAL const type *source = (GLOBAL const type *)buffer + next.offset;                     \
+        for (i64 k = 0; k < next.length; k++) block[done + k] = (element)source[k * stride];       \
+        done += next.length;                                                                       \
+    }                                                                                              \
+    break
+
+OUTLINE void gather(element *restrict block, GLOBAL const u8 *restrict buffer, const operand *from,
+                    i64 first, i64 n) {
+    i64 stride = from->stride[0];
+    switch (from->holds) {
+    case HOLDS_U8: GATHER_FROM(u8);
+    case HOLDS_I32: GATHER_FROM(i32);
+    case HOLDS_I64: GATHER_FROM(i64);
+    case HOLDS_F32: GATHER_FROM(f32);
+#ifdef HAS_F64
+    case HOLDS_F64: GATHER_FROM(f64);
+#endif
+    default: break;
+    }
+}
+
+OUTLINE void scatter(GLOBAL element *restrict buffer, const element *restrict block,
+                     const operand *to, i64 first, i64 n) {
+    i64 stride = to->stride[0];
+    for (i64 done = 0; done < n;) {
+        run next = run_at(to, first + done, n - done);
+        for (i64 k = 0; k < next.length; k++) buffer[next.offset + k * stride] = block[done + k];
+        done += next.length;
+    }
+}
+
+// Where n elements lie side by side in their buffer, or NULL if they must go through a block.
+// OpenCL 1.2 has no pointer that can be to either, so there they always do.
+INLINE element *in_place(GLOBAL const u8 *buffer, const operand *from, i64 first, i64 n) {
+#ifndef __OPENCL_VERSION__
+    if (from->holds == HOLDS_ELEMENT && from->stride[0] == 1) {
+        run next = run_at(from, first, n);
+        if (next.length == n) return (element *)buffer + next.offset;
+    }
+#endif
+    return 0;
+}
+
+// A constant's block is filled once, by fill_if_constant, and gather leaves it alone.
+INLINE const element *fetch(element *block, GLOBAL const u8 *buffer, const operand *from, i64 first,
+                            i64 n) {
+    const element *dense = in_place(buffer, from, first, n);
+    if (dense) return dense;
+    gather(block, buffer, from, first, n);
+    return block;
+}
+
+INLINE void fill_if_constant(element *block, const operand *from, i64 count) {
+    if (from->holds != HOLDS_CONSTANT) return;
+    element value = from->number.AS_ELEMENT;
+    for (i64 k = 0; k < LESSER(BLOCK, count); k++) block[k] = value;
+}
+
+#endif

@@ -1,0 +1,122 @@
+// Sums and extremes. The order of a sum depends only on the shape and the number of parts.
+#include "array/blocks.h"
+
+// What results are: the widest type of the element's kind.
+#ifndef REAL_ELEMENTS
+typedef u64 total;
+#elif defined(HAS_F64)
+typedef f64 total;
+#else
+typedef f32 total;
+#endif
+
+// Folds a block into `result` through several independent chains, which become vector lanes.
+#define FOLD(type, result, start, combine, term)                                                   \
+    do {                                                                                           \
+        enum { CHAINS = BLOCK == 1 ? 1 : 256 / sizeof(type) };                                     \
+        type chains[CHAINS];                                                                       \
+        for (int c = 0; c < CHAINS; c++) chains[c] = (start);                                      \
+        i64 done = 0;                                                                              \
+        for (; done + CHAINS <= n; done += CHAINS) FOLD_INTO_CHAINS(type, CHAINS, combine, term);  \
+        FOLD_INTO_CHAINS(type, n - done, combine, term);                                           \
+        UNROLL                                                                                     \
+        for (int reach = CHAINS / 2; reach > 0; reach /= 2)                                        \
+            for (int c = 0; c < reach; c++) chains[c] = combine(chains[c], chains[c + reach]);     \
+        (result) = chains[0];                                                                      \
+    } while (0)
+
+#define FOLD_INTO_CHAINS(type, count, combine, term)                                               \
+    INDEPENDENT for (i64 c = 0; c < (count); c++) {                                                \
+        i64 k = done + c;                                                                          \
+        type next = (type)(term);                                                                  \
+        chains[c] = combine(chains[c], next);                                                      \
+    }
+
+INLINE total sum_of_block(int operation, const element *x, const element *y, i64 n) {
+    total sum = 0;
+    switch (operation) {
+    case REDUCE_SUM: FOLD(total, sum, 0, ADD, x[k]); break;
+    case REDUCE_DOT: FOLD(total, sum, 0, ADD, (total)x[k] * (total)y[k]); break;
+#ifdef REAL_ELEMENTS
+    case REDUCE_FRACTIONS: FOLD(total, sum, 0, ADD, x[k] != floor(x[k])); break;
+#else
+    case REDUCE_ZEROS: FOLD(total, sum, 0, ADD, x[k] == 0); break;
+#endif
+    default: break;
+    }
+    return sum;
+}
+
+// Keeps what each addition rounds away, so that the error does not grow with the number of blocks.
+typedef struct {
+    total sum, lost;
+} running_sum;
+
+INLINE running_sum add_to(running_sum so_far, total term) {
+    total sum = so_far.sum + term, taken = sum - so_far.sum;
+    running_sum next = {sum, so_far.lost + ((so_far.sum - (sum - taken)) + (term - taken))};
+    return next;
+}
+
+// Once a sum is infinite, what it lost is NaN.
+INLINE total value_of(running_sum so_far) {
+#ifdef REAL_ELEMENTS
+    if (!isfinite(so_far.sum)) return so_far.sum;
+#endif
+    return so_far.sum + so_far.lost;
+}
+
+#define FOR_PARTS(part)                                                                            \
+    for (i64 part = given->segments * given->parts * GROUP / GROUPS,                               \
+             part##_end = given->segments * given->parts * (GROUP + 1) / GROUPS;                   \
+         part < part##_end; part++)
+
+INLINE i64 part_start(const reduce_values *values, i64 part, int next) {
+    if (values->parts == 1) return (part + next) * values->length;
+    return part / values->parts * values->length +
+           share_start(values->length, part % values->parts + next, values->parts);
+}
+
+KERNEL void reduce_sums(GLOBAL total *out, GLOBAL const u8 *x, GLOBAL const u8 *y,
+                        GIVEN(reduce_values)) {
+    GROUP_SCRATCH(total, scratch);
+    BLOCK_OF(x_block);
+    BLOCK_OF(y_block);
+    FOR_PARTS(part) {
+        running_sum so_far = {0, 0};
+        i64 end = part_start(given, part, 1);
+        FOR_BLOCKS(first, n, part_start(given, part, 0), end) {
+            const element *xs = fetch(x_block, x, &given->x, first, n);
+            const element *ys =
+                given->operation == REDUCE_DOT ? fetch(y_block, y, &given->y, first, n) : xs;
+            so_far = add_to(so_far, sum_of_block(given->operation, xs, ys, n));
+        }
+        total sum = value_of(so_far);
+        GROUP_REDUCE(scratch, sum, ADD);
+        if (LANE == 0) out[part] = sum;
+    }
+}
+EXPORT_KERNEL(reduce_sums, 3)
+
+#define EXTREME(a, b) (least ? MINIMUM(a, b) : MAXIMUM(a, b))
+
+// Segments are not empty, though parts may be.
+KERNEL void reduce_extremes(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_values)) {
+    GROUP_SCRATCH(element, scratch);
+    BLOCK_OF(x_block);
+    bool least = given->operation == REDUCE_MIN;
+    FOR_PARTS(part) {
+        element best = *fetch(x_block, x, &given->x, part / given->parts * given->length, 1);
+        i64 end = part_start(given, part, 1);
+        FOR_BLOCKS(first, n, part_start(given, part, 0), end) {
+            const element *xs = fetch(x_block, x, &given->x, first, n);
+            if (least)
+                FOLD(element, best, best, MINIMUM, xs[k]);
+            else
+                FOLD(element, best, best, MAXIMUM, xs[k]);
+        }
+        GROUP_REDUCE(scratch, best, EXTREME);
+        if (LANE == 0) out[part] = (total)best;
+    }
+}
+EXPORT_KERNEL(reduce_extremes, 2)

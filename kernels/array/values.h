@@ -1,0 +1,91 @@
+// What the host tells the kernels of this folder.
+#ifndef ARRAY_VALUES_H
+#define ARRAY_VALUES_H
+
+#include "dialect/types.h"
+
+enum { OPERAND_MOST_RANK = 8 };
+
+// As pg_dtype, and then an operand that is one number.
+enum { HOLDS_U8, HOLDS_I32, HOLDS_I64, HOLDS_F32, HOLDS_F64, HOLDS_CONSTANT };
+
+typedef union {
+    u64 bits;
+    u8 as_u8;
+    i32 as_i32;
+    i64 as_i64;
+    f32 as_f32;
+#ifdef HAS_F64
+    f64 as_f64;
+#endif
+} any_element;
+
+// A sequence of elements in a buffer. Dimensions are listed innermost first, and those that
+// continue each other are merged, so a dense array has rank 1. A stride of 0 repeats.
+typedef struct {
+    i32 holds, rank;
+    i64 offset;
+    any_element number;
+    i64 shape[OPERAND_MOST_RANK], stride[OPERAND_MOST_RANK];
+} operand;
+
+typedef enum {
+    MAP_COPY,
+    MAP_RAMP, // x + index * y
+    MAP_ADD,
+    MAP_SUBTRACT,
+    MAP_MULTIPLY,
+    MAP_FLOOR_DIVIDE,
+    MAP_MINIMUM,
+    MAP_MAXIMUM,
+    MAP_NEGATE,
+    MAP_ABS,
+    MAP_FLOOR,
+    MAP_CEIL,
+    MAP_MODULO,
+    // These have no integer form.
+    MAP_DIVIDE,
+    MAP_SQUARE,
+    MAP_SQRT,
+    // These are in a kernel of their own, which needs many more registers.
+    MAP_POWER,
+    MAP_ATAN2,
+    MAP_EXP,
+    MAP_LOG,
+    MAP_LOG2,
+    MAP_LOG10,
+    MAP_SIN,
+    MAP_COS,
+    MAP_TAN,
+    MAP_ASIN,
+    MAP_ACOS,
+    MAP_ATAN,
+    MAP_TANH,
+    MAP_FIRST_REAL = MAP_DIVIDE,
+    MAP_FIRST_TRANSCENDENTAL = MAP_POWER,
+} map_operation;
+
+typedef struct {
+    i64 count;
+    i32 operation, inputs;
+    operand out, x, y;
+} map_values;
+
+typedef enum {
+    REDUCE_SUM,
+    REDUCE_DOT,
+    REDUCE_ZEROS,     // counts them
+    REDUCE_FRACTIONS, // counts the elements that are not whole
+    REDUCE_MIN,
+    REDUCE_MAX,
+} reduce_operation;
+
+// The operands are `segments` runs of `length` elements. Each is cut into `parts` parts, and each
+// part gives one result.
+typedef struct {
+    i64 segments, length, parts;
+    i32 operation;
+    operand x, y;
+} reduce_values;
+
+#endif

@@ -54,7 +54,7 @@ describe("devices", function()
 
   it("follows PERIGEE_DEVICE", function()
     assert.equal("opencl:2", child.output(default_device { PERIGEE_DEVICE = "opencl:2" }))
-    assert.matches("PERIGEE_DEVICE: no device", default_device({ PERIGEE_DEVICE = "abacus" }).err)
+    assert.matches("PERIGEE_DEVICE: no device", default_device { PERIGEE_DEVICE = "abacus" }.err)
   end)
 
   it("prefers the CPU to an OpenCL driver for it", function()
@@ -64,7 +64,8 @@ describe("devices", function()
 
   it("works with no OpenCL driver", function()
     local empty <close> = files.temporary()
-    local source = [[for _, d in ipairs(require("perigee").devices()) do io.write(d.id, " ") end]]
+    local source = [[
+      for _, device in ipairs(require("perigee").devices()) do io.write(device.id, " ") end]]
     local env = { OCL_ICD_VENDORS = empty.path, PERIGEE_CHECKING = false }
     assert.equal("cpu serial ", child.output(child.lua(source, { env = env })))
   end)
@@ -84,7 +85,8 @@ describe("devices", function()
     for _, simd in ipairs(require("spec.support.devices").instruction_sets) do
       assert.equal(simd, child.output(child.lua(source, { env = { PERIGEE_SIMD = simd } })))
     end
-    assert.matches('PERIGEE_SIMD is "mmx"', child.lua(source, { env = { PERIGEE_SIMD = "mmx" } }).err)
+    local refused = child.lua(source, { env = { PERIGEE_SIMD = "mmx" } })
+    assert.matches('PERIGEE_SIMD is "mmx"', refused.err)
   end)
 
   it("describes the machine", function()
@@ -108,7 +110,8 @@ describe("devices", function()
     }
     local script = paths.root .. "/scripts/devices.lua"
     for _, lua in ipairs { "lua5.4", "lua" } do
-      assert.matches("%* serial.*opencl:1.*cores", child.output(child.with_perigee({ lua, script }, options)))
+      local listing = child.output(child.with_perigee({ lua, script }, options))
+      assert.matches("%* serial.*opencl:1.*cores", listing)
       local refused = child.with_perigee({ lua, script, "--it's wrong" }, options)
       assert.equal(1, refused.code)
       assert.matches("--it's wrong", refused.err, 1, true)

@@ -11,7 +11,7 @@ describe("a control group's quota", function()
       "main.c",
       [[#include <stdio.h>
         #include "backend/cpu/machine.h"
-        int main(int count, char **words) { printf("%d", pg_processor_quota(words[1])); }]]
+        int main(int n, char **words) { printf("%d", pg_processor_quota(words[1])); }]]
     )
     child.output(child.run { "cc", "-Icsrc", main, "csrc/backend/cpu/machine.c", "-o", program })
   end)

@@ -40,7 +40,8 @@ register("close", function(expected, actual, tolerance)
   local equal = true
   each_pair(expected, actual, function(wanted, got)
     equal = equal and wanted == got
-    difference, size = difference + ((got - wanted) / scale) ^ 2, size + (wanted / scale) ^ 2
+    difference = difference + ((got - wanted) / scale) ^ 2
+    size = size + (wanted / scale) ^ 2
   end)
   local relative = equal and 0 or math.sqrt(difference / size)
   return comparison("the relative error", relative, tolerance, expected, actual)
@@ -63,7 +64,7 @@ register("fails", function(action, ...)
     return false, "the error is not at the caller's line: " .. message
   end
   for _, text in ipairs { ... } do
-    if not message:find(text, 1, true) then return false, ("no %q in: %s"):format(text, message) end
+    if not message:find(text, 1, true) then return false, text .. " is not in: " .. message end
   end
   return true
 end)

@@ -47,15 +47,16 @@ end
 
 -- The output of a result, which must be a success.
 function child.output(result)
-  if not result.ok then error(("exit %d\n%s%s"):format(result.code, result.out, result.err), 2) end
-  return result.out
+  if result.ok then return result.out end
+  error(("exit %d\n%s%s"):format(result.code, result.out, result.err), 2)
 end
 
 -- Runs a command that starts Lua, with this checkout's modules on its paths.
 function child.with_perigee(command, options)
   options = options or {}
+  local root = paths.root
   local env = merged({
-    LUA_PATH_5_4 = (("@/luamod/?.lua;@/luamod/?/init.lua;@/?.lua;;"):gsub("@", { ["@"] = paths.root })),
+    LUA_PATH_5_4 = ("%s/luamod/?.lua;%s/luamod/?/init.lua;%s/?.lua;;"):format(root, root, root),
     LUA_CPATH_5_4 = paths.build .. "/lib/?.so;;",
     LD_PRELOAD = os.getenv "PERIGEE_SPEC_PRELOAD",
   }, options.env)

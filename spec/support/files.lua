@@ -28,7 +28,9 @@ end
 
 -- Makes the folders on the way, and returns the file's path.
 function Folder:write(name, text)
-  if name:find "/" then assert(os.execute(("mkdir -p '%s'"):format(self:file(name):match ".*/"))) end
+  if name:find "/" then
+    assert(os.execute(("mkdir -p '%s'"):format(self:file(name):match ".*/")))
+  end
   return files.write(self:file(name), text)
 end
 
@@ -39,6 +41,7 @@ end
 function Folder:close()
   os.execute(("rm -rf '%s'"):format(self.path))
 end
+
 Folder.__close = Folder.close
 
 -- local folder <close> = files.temporary()

@@ -1,0 +1,123 @@
+// perigee.h. Only the static library has this file, and with it the texts of the Lua modules.
+#include "lua/perigee.h"
+
+#include <string.h>
+
+#include "array/work.h"
+#include "backend/cpu/threads.h"
+#include "base/texts.h"
+#include "lua/array.h"
+#include "lua/state.h"
+
+#define SAME(public, private) ((int)(public) == (int)(private))
+_Static_assert(SAME(PERIGEE_MOST_RANK, PG_MOST_RANK) && SAME(PERIGEE_U8, PG_U8) &&
+                   SAME(PERIGEE_I32, PG_I32) && SAME(PERIGEE_I64, PG_I64) &&
+                   SAME(PERIGEE_F32, PG_F32) && SAME(PERIGEE_F64, PG_F64),
+               "perigee.h mirrors runtime/view.h");
+
+extern const pg_text pg_module_texts[];
+
+// A loader for package.preload. Its upvalues are the module's text and the globals that it sees.
+static int load_module(lua_State *L) {
+    const pg_text *module = lua_touserdata(L, lua_upvalueindex(1));
+    const char *chunk_name = lua_pushfstring(L, "@[built in]/%s", module->path);
+    if (luaL_loadbufferx(L, module->text, strlen(module->text), chunk_name, "t") != LUA_OK)
+        return lua_error(L);
+    lua_pushvalue(L, lua_upvalueindex(2));
+    lua_setupvalue(L, -2, 1);
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+// "perigee/nbody/init.lua" is the module "perigee.nbody".
+static void push_module_name(lua_State *L, const char *path) {
+    const char *end = strstr(path, "/init.lua");
+    if (!end) end = strrchr(path, '.');
+    luaL_gsub(L, lua_pushlstring(L, path, end - path), "/", ".");
+    lua_remove(L, -2);
+}
+
+// Replaces the table on top with a copy. The tables in it are copied too, to `depth`.
+static void copy_table(lua_State *L, int depth) {
+    lua_newtable(L);
+    for (lua_pushnil(L); lua_next(L, -3);) {
+        if (depth > 0 && lua_istable(L, -1)) copy_table(L, depth - 1);
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+        lua_rawset(L, -4);
+    }
+    lua_remove(L, -2);
+}
+
+int perigee_open(lua_State *L) {
+    pg_lua_state_of(L)->module_texts = pg_module_texts;
+    lua_pushglobaltable(L);
+    copy_table(L, 1);
+    int globals = lua_gettop(L);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushcfunction(L, pg_lua_open_core);
+    lua_setfield(L, -2, "perigee.core");
+    for (const pg_text *module = pg_module_texts; module->path; module++) {
+        push_module_name(L, module->path);
+        lua_pushlightuserdata(L, (void *)module);
+        lua_pushvalue(L, globals);
+        lua_pushcclosure(L, load_module, 2);
+        lua_rawset(L, -3);
+    }
+    if (lua_getfield(L, globals, "require") != LUA_TFUNCTION)
+        return luaL_error(L, "perigee_open needs Lua's standard libraries: call luaL_openlibs");
+    lua_pushliteral(L, "perigee");
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+void perigee_configure(lua_State *L, const perigee_settings *settings) {
+    pg_runtime_limit(pg_lua_runtime(L), settings->memory_limit ? settings->memory_limit : SIZE_MAX);
+    pg_lua_state *state = pg_lua_state_of(L);
+    state->denied = (settings->deny_files ? PG_LUA_FILES : 0) |
+                    (settings->deny_compilation ? PG_LUA_COMPILATION : 0);
+    state->log = settings->log;
+    state->log_context = settings->log_context;
+}
+
+void perigee_limit_threads(int most) { pg_limit_threads(most); }
+
+perigee_canceller *perigee_get_canceller(lua_State *L) {
+    return (perigee_canceller *)pg_lua_state_of(L);
+}
+
+void perigee_cancel(perigee_canceller *canceller) { ((pg_lua_state *)canceller)->cancelled = true; }
+
+// Runs protected, so that the storage is let go of even if Lua has no memory for the array.
+static int push_view(lua_State *L) {
+    pg_lua_push_array(L, lua_touserdata(L, 1));
+    return 1;
+}
+
+void perigee_wrap(lua_State *L, void *elements, perigee_dtype dtype, int rank, const int64_t *shape,
+                  void (*release)(void *owner), void *owner) {
+    if (!elements || !shape || (unsigned)dtype >= PG_DTYPE_COUNT || rank < 1 || rank > PG_MOST_RANK)
+        pg_lua_raise(L, "perigee_wrap needs elements, a dtype, and a shape of rank 1 to %d",
+                     PG_MOST_RANK);
+    if ((uintptr_t)elements % pg_dtype_size((pg_dtype)dtype))
+        pg_lua_raise(L, "perigee_wrap: the elements are not aligned for their type");
+    pg_view view;
+    pg_lua_check(L, pg_storage_wrap(pg_lua_runtime(L), (pg_dtype)dtype, rank, shape, elements,
+                                    release, owner, &view));
+    lua_pushcfunction(L, push_view);
+    lua_pushlightuserdata(L, &view);
+    int outcome = lua_pcall(L, 1, 1, 0);
+    pg_storage_release(view.storage);
+    if (outcome != LUA_OK) lua_error(L);
+}
+
+perigee_elements perigee_borrow(lua_State *L, int index, bool for_writing) {
+    const pg_view *view = pg_lua_check_array(L, index);
+    perigee_elements borrowed = {.dtype = (perigee_dtype)view->dtype, .rank = view->rank};
+    memcpy(borrowed.shape, view->shape, sizeof borrowed.shape);
+    memcpy(borrowed.stride, view->stride, sizeof borrowed.stride);
+    pg_lua_check(L, pg_array_on_host(pg_lua_runtime(L), view, for_writing ? PG_UPDATE : PG_READ,
+                                     &borrowed.elements));
+    return borrowed;
+}

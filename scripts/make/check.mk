@@ -1,0 +1,45 @@
+# Specs, sanitizers, linters and formatters.
+BUSTED ?= $(LUA) /usr/bin/busted
+LUA_FILES = $(call files,luamod scripts spec,*.lua) scripts/perigee
+C_FILES = $(call files,csrc kernels scripts spec,*.[ch]) $(call files,kernels,*.cl)
+TIDIED = $(SOURCES:%=tidy/%) tidy/csrc/lua/loadable.c tidy/csrc/lua/embed.c
+
+.PHONY: test spec-support sanitize lint lint-format lint-lua lint-types format $(TIDIED)
+
+spec-support: $(BUILD)/lib/spec/support/system.so
+$(BUILD)/lib/spec/support/system.so: spec/support/system.c
+	@mkdir -p $(@D)
+	@$(CC) -shared -fPIC -D_GNU_SOURCE -Wall -Wextra $(LUA_CFLAGS) $< -o $@
+
+# make test SPECS=spec/devices
+test: all $(STATIC) spec-support
+	PERIGEE_BUILD=$(BUILD) $(TEST_ENVIRONMENT) $(BUSTED) $(SPECS)
+
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize:
+	$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g1 $(SANITIZERS)' KERNEL_FLAGS= \
+	  TEST_ENVIRONMENT='LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
+	    PERIGEE_SPEC_CFLAGS="$(SANITIZERS)" ASAN_OPTIONS=allocator_may_return_null=1 \
+	    LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0'
+
+lint: lint-format lint-lua lint-types $(TIDIED)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+	@lua-language-server scripts/make/format.lua check $(LUA_FILES)
+
+lint-lua:
+	@luacheck --quiet --no-color $(LUA_FILES) rockspec/*.rockspec
+
+lint-types:
+	@lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/types \
+	  --metapath=$(BUILD)/types > $(BUILD)/types.txt || { cat $(BUILD)/types.txt; exit 1; }
+lint-types: $(BUILD)/flags
+
+$(TIDIED): tidy/%:
+	@output=$$(clang-tidy --quiet $* -- $(CORE_FLAGS) $(SIMD_DEFINES) 2>&1) || \
+	  { echo "$$output"; exit 1; }
+
+format:
+	@clang-format -i $(C_FILES)
+	@lua-language-server scripts/make/format.lua write $(LUA_FILES)

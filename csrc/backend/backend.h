@@ -59,6 +59,7 @@ typedef struct {
     pg_direction direction;
     pg_copy_end from, to;
     size_t bytes, rows, slices;
+    bool aside; // no queued work touches these bytes, so it may overlap that work
 } pg_copy;
 
 // A C device calls the kernel once for each group: on this thread if there is one group, on one
@@ -89,8 +90,10 @@ struct pg_backend {
     void (*discard)(pg_queue *queue, pg_kernel *kernel);
     pg_status (*launch)(pg_queue *queue, const pg_launch *launch);
     pg_status (*finish)(pg_queue *queue);
+    // May be NULL. Is told that the `to` box of a copy holds nothing valid any more.
+    void (*spoil)(pg_queue *queue, const pg_copy *box);
 };
 
-extern const pg_backend pg_cpu_backend, pg_opencl_backend;
+extern const pg_backend pg_cpu_backend, pg_checking_backend, pg_opencl_backend;
 
 #endif

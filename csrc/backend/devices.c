@@ -8,7 +8,8 @@
 #include "base/memory.h"
 
 // In the order of discovery. OpenCL is slow to start, so it is last.
-static const pg_backend *const backends[] = {&pg_cpu_backend, &pg_opencl_backend};
+static const pg_backend *const backends[] = {&pg_cpu_backend, &pg_checking_backend,
+                                             &pg_opencl_backend};
 enum { BACKEND_COUNT = PG_COUNT_OF(backends) };
 
 // The list only grows, so it is read without the lock.

@@ -76,6 +76,7 @@ static pg_status act_on_box(copy_action *act, const pg_replica *from, const pg_r
         .bytes = box->bytes,
         .rows = box->counts[0],
         .slices = box->counts[1],
+        .aside = true,
     };
     return act(to->place ? to->place : from->place, &copy);
 }
@@ -150,12 +151,27 @@ pg_status pg_save_to_host(pg_replica *from) {
     return supply(from, &from->storage->host, &from->valid, &moved);
 }
 
+static pg_status spoil(pg_place *place, const pg_copy *box) {
+    place->device->backend->spoil(place->queue, box);
+    return PG_OK;
+}
+
+static pg_status invalidate(pg_replica *replica, const pg_region *region) {
+    if (replica->place && replica->place->device->backend->spoil) {
+        pg_region lost = {0};
+        if (pg_region_intersect(&replica->valid, region, &lost) == PG_OK)
+            act_on_region(spoil, replica, replica, &lost);
+        pg_region_clear(&lost);
+    }
+    return pg_region_subtract(&replica->valid, region);
+}
+
 pg_status pg_claim(pg_replica *replica, const pg_region *region) {
     pg_storage *storage = replica->storage;
     if (!storage->host.next) return PG_OK;
     PG_TRY(mark_valid(replica, region));
     for (pg_replica *other = &storage->host; other; other = other->next)
-        if (other != replica) PG_TRY(pg_region_subtract(&other->valid, region));
+        if (other != replica) PG_TRY(invalidate(other, region));
     return PG_OK;
 }
 

@@ -33,7 +33,6 @@ static pg_status open_place(pg_runtime *runtime, const pg_device *device, pg_pla
     place->runtime = runtime;
     place->device = device;
     pthread_mutex_init(&place->building, NULL);
-    pthread_mutex_init(&place->launching, NULL);
     *opened = place;
     return PG_OK;
 }
@@ -60,7 +59,6 @@ void pg_place_close(pg_place *place) {
     }
     backend->close(place->queue);
     pthread_mutex_destroy(&place->building);
-    pthread_mutex_destroy(&place->launching);
     free(place);
 }
 
@@ -168,14 +166,8 @@ size_t pg_place_groups(const pg_place *place, size_t items, size_t cost) {
 }
 
 pg_status pg_place_launch(pg_place *place, const pg_launch *launch) {
-    const pg_device *device = place->device;
     pg_count_launch(place->runtime);
-    if (device->host_memory) return device->backend->launch(place->queue, launch);
-    // A driver keeps the arguments in the kernel, so two threads must not set them at once.
-    pthread_mutex_lock(&place->launching);
-    pg_status status = device->backend->launch(place->queue, launch);
-    pthread_mutex_unlock(&place->launching);
-    return status;
+    return place->device->backend->launch(place->queue, launch);
 }
 
 pg_status pg_place_launch_buffers(pg_place *place, pg_kernel *kernel, size_t groups,

@@ -58,7 +58,7 @@ struct pg_place {
     pg_runtime *runtime;
     const pg_device *device;
     pg_queue *queue;
-    pthread_mutex_t building, launching;
+    pthread_mutex_t building;
     _Atomic(struct pg_built *) kernels[PG_KERNEL_BUCKETS];
     size_t bytes;
     pg_replica *oldest, *newest;

@@ -54,15 +54,16 @@ static cl_int enqueue_rows(cl_command_queue commands, const pg_copy *copy) {
 static pg_status copy_box(pg_queue *queue, const pg_copy *copy) {
     PG_TRY(pg_cl_usable());
     if (copy->bytes == 0 || copy->rows == 0) return PG_OK;
+    cl_command_queue commands = copy->aside ? ((pg_cl_queue *)queue)->aside : commands_of(queue);
     pg_copy slice = *copy;
     cl_int code = CL_SUCCESS;
     for (size_t done = 0; done < copy->slices && code == CL_SUCCESS; done++) {
-        code = (copy->rows == 1 ? enqueue_row : enqueue_rows)(commands_of(queue), &slice);
+        code = (copy->rows == 1 ? enqueue_row : enqueue_rows)(commands, &slice);
         slice.from.offset += copy->from.slices;
         slice.to.offset += copy->to.slices;
     }
     // Also after a failure: the driver must be done with the host's memory.
-    cl_int waited = copy->direction == PG_WITHIN_DEVICE ? CL_SUCCESS : clFinish(commands_of(queue));
+    cl_int waited = copy->direction == PG_WITHIN_DEVICE ? CL_SUCCESS : clFinish(commands);
     return pg_cl_check(queue, code != CL_SUCCESS ? code : waited, "copy memory");
 }
 

@@ -14,6 +14,7 @@ typedef struct pg_cl_queue {
     pg_queue base;
     cl_context context;
     cl_command_queue commands;
+    cl_command_queue aside;    // for copies that overlap the commands
     pthread_mutex_t building;  // guards `programs`
     pthread_mutex_t launching; // a kernel holds its arguments until it is enqueued
     pg_cl_program *programs;

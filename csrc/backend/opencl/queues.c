@@ -31,6 +31,7 @@ static void finish_before_exit(void) {
         pthread_mutex_lock(&queue->building);
         pthread_mutex_lock(&queue->launching);
         clFinish(queue->commands);
+        clFinish(queue->aside);
         pthread_mutex_unlock(&queue->launching);
         pthread_mutex_unlock(&queue->building);
     }
@@ -51,6 +52,11 @@ static cl_int connect_queue(pg_cl_queue *queue) {
     queue->context = *context;
     queue->commands = clCreateCommandQueue(*context, id, 0, &code);
     if (code != CL_SUCCESS) return code;
+    queue->aside = clCreateCommandQueue(*context, id, 0, &code);
+    if (code != CL_SUCCESS) {
+        clReleaseCommandQueue(queue->commands);
+        return code;
+    }
     queue->next = open_queues;
     open_queues = queue;
     return CL_SUCCESS;
@@ -84,6 +90,7 @@ void pg_cl_close(pg_queue *base) {
     *link = queue->next;
     pg_cl_drop_programs(queue);
     clReleaseCommandQueue(queue->commands);
+    clReleaseCommandQueue(queue->aside);
     pthread_mutex_unlock(&lock);
     free(queue);
 }

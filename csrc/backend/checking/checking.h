@@ -1,0 +1,25 @@
+// Devices for specs, which exist only when PERIGEE_CHECKING gives their number. They compute on
+// the CPU, but in memory of their own that is overwritten wherever it is not valid, so that a
+// fault of coherence shows. PERIGEE_CHECKING_MEMORY gives each one's size in bytes.
+#ifndef PG_CHECKING_H
+#define PG_CHECKING_H
+
+#include "backend/backend.h"
+
+typedef enum {
+    PG_CHECK_ALLOC,
+    PG_CHECK_COPY,
+    PG_CHECK_BUILD,
+    PG_CHECK_LAUNCH,
+    PG_CHECK_FINISH,
+    PG_CHECK_OPERATIONS,
+} pg_checked_operation;
+
+typedef struct {
+    double delay, jitter;  // each call sleeps for `delay` seconds, and for up to `jitter` more
+    long passes, failures; // after so many calls, so many fail
+} pg_mischief;
+
+void pg_checking_set(const pg_device *device, pg_checked_operation operation, pg_mischief mischief);
+
+#endif

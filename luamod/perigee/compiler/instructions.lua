@@ -1,0 +1,135 @@
+-- What each instruction that neither jumps nor calls does to the registers.
+local flow = require "perigee.compiler.flow"
+local operators = require "perigee.compiler.operators"
+local values = require "perigee.compiler.values"
+
+---One activation of a function that is being lifted.
+---@class perigee.compiler.Frame
+---@field prototype perigee.compiler.Prototype
+---@field source string
+---@field upvalue fun(index: integer): perigee.compiler.Value
+---@field loops table<integer, integer>
+---@field pc integer
+
+---Each takes the values that the instruction reads, and returns those that it writes.
+---@type table<string, fun(c: perigee.compiler.Context, frame: table, i: table, ...: table): ...>
+local instructions = {}
+
+local NO_TABLES = "a kernel cannot use tables; pass a perigee array, or make one with perigee.scratch"
+
+-- Functions of numbers alone are lifted without it.
+local function memory()
+  return require "perigee.compiler.memory"
+end
+
+local function refuse_object(c, action, value)
+  local description = values.describe(value)
+  if description == "a table" then c:refuse(NO_TABLES) end
+  if description == "a string" then c:refuse "a kernel cannot use strings" end
+  local name = value.name or value.slot and value.slot.name
+  c:refuse("attempt to %s %s%s", action, description, name and " (" .. name .. ")" or "")
+end
+
+function instructions.nothing() end
+
+function instructions.refuse(c, _, instruction)
+  c:refuse("%s", instruction.message)
+end
+
+function instructions.move(_, _, _, value)
+  return value
+end
+
+function instructions.operate(c, _, instruction, a, b)
+  return operators.arithmetic(c, instruction.operator, a, b)
+end
+
+instructions["not"] = function(c, _, _, value)
+  return c.graph:negate(values.truth(c.graph, value))
+end
+
+function instructions.length(c, _, _, value)
+  if value.kind == "array" then return value.array.lengths[#value + 1] end
+  if value.kind == "shape" then return c.graph:constant(#value) end
+  refuse_object(c, "get the length of", value)
+end
+
+function instructions.get(c, _, _, object, key)
+  if key.kind == "string" then
+    key.taken = true
+    local holder = object.kind == "object" and type(object.slot.value)
+    if holder == "table" or holder == "userdata" then return c:capture(object.slot, key.text) end
+    if object.kind == "array" and key.text == "shape" then
+      return { kind = "shape", table.unpack(object.array.lengths, #object + 1) }
+    elseif object.kind == "array" then
+      c:refuse("in a kernel an array has elements, #, shape, get and set, but no %s", key.text)
+    end
+  elseif object.kind == "array" then
+    return memory().get(c, object, key)
+  elseif object.kind == "shape" then
+    if not key.value then c:refuse "in a kernel, shape is indexed by a constant" end
+    return object[key.value] or values.none(c.graph)
+  end
+  refuse_object(c, "index", object)
+end
+
+function instructions.set(c, _, _, object, key, value)
+  if object.kind ~= "array" then refuse_object(c, "index", object) end
+  memory().set(c, object, key, value)
+end
+
+local function element_method(name)
+  return function(c, view, ...)
+    local keys, rank = { ... }, #view.array.lengths - #view
+    local value = name == "set" and table.remove(keys)
+    if #keys ~= rank then c:refuse("%s needs %d indices, not %d", name, rank, #keys) end
+    for d = 1, value and rank - 1 or rank do
+      view = memory().get(c, view, keys[d])
+    end
+    if not value then return view end
+    memory().set(c, view, keys[rank], value)
+  end
+end
+
+function instructions.method(c, frame, instruction, object, key)
+  if object.kind == "array" and (key.text == "get" or key.text == "set") then
+    key.taken = true
+    return { kind = "closure", builtin = element_method(key.text) }, object
+  end
+  return instructions.get(c, frame, instruction, object, key), object
+end
+
+function instructions.upvalue(c, frame, instruction, key)
+  local value = frame.upvalue(instruction.index)
+  return key and instructions.get(c, frame, instruction, value, key) or value
+end
+
+function instructions.list(c)
+  local list = { kind = "list", where = c.where, refusal = NO_TABLES }
+  table.insert(c.strays, list)
+  return list
+end
+
+function instructions.fill(_, _, _, list, ...)
+  table.move({ ... }, 1, select("#", ...), #list + 1, list)
+end
+
+function instructions.closure(c, frame, instruction, ...)
+  local child, captured = instruction.child, {}
+  local closure = { kind = "closure", prototype = child, source = frame.source }
+  for k, register in ipairs(instruction.from) do
+    if flow.is_reassigned(frame.prototype.code, frame.pc, register) then
+      local name = flow.variable_name(frame.prototype, frame.pc, register) or "a variable"
+      c:refuse("%s changes after this function captures it; pass it as an argument", name)
+    end
+    captured[register] = select(k, ...)
+  end
+  function closure.upvalue(index)
+    local upvalue = child.upvalues[index]
+    if not upvalue.in_stack then return frame.upvalue(upvalue.index + 1) end
+    return captured[upvalue.index] or closure
+  end
+  return closure
+end
+
+return instructions

@@ -1,6 +1,8 @@
 # Builds build/lib/perigee/core.so. Installs no packages: scripts/bootstrap does that.
 BUILD ?= $(or $(PERIGEE_BUILD),build)
 CFLAGS ?= -O2
+LUA ?= lua5.4
+OBJCOPY ?= objcopy
 PKG_CONFIG ?= pkg-config
 LUA_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags lua5.4)
 LUA_CFLAGS := $(LUA_CFLAGS)
@@ -20,15 +22,25 @@ avx2.flags = -mavx2 -mfma
 
 files = $(sort $(shell find $(1) -name '$(2)'))
 MPI_SOURCES := $(wildcard csrc/comm/*.c csrc/lua/mpi*.c)
-SOURCES := $(filter-out $(MPI_SOURCES),$(call files,csrc,*.c))
+ENTRY_POINTS = csrc/lua/loadable.c csrc/lua/embed.c
+SOURCES := $(filter-out $(MPI_SOURCES) $(ENTRY_POINTS),$(call files,csrc,*.c))
 UNITS := $(patsubst kernels/%.c,%,$(call files,kernels,*.c))
 KERNEL_TEXTS := $(call files,kernels,*.[ch]) $(call files,kernels,*.cl)
+MODULES := $(call files,luamod,*.lua)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/kernel_texts.o
 CORE = $(BUILD)/lib/perigee/core.so
+CORE_OBJECTS = $(BUILD)/csrc/lua/loadable.o
+STATIC = $(BUILD)/lib/libperigee.a
+STATIC_OBJECTS = $(BUILD)/csrc/lua/embed.o $(BUILD)/module_texts.o
 
-.PHONY: all spec-support clean FORCE
+.PHONY: all static run clean FORCE
 .DELETE_ON_ERROR:
 all: $(CORE)
+static: $(STATIC)
+
+# make run ARGUMENTS='--device opencl'
+run: all
+	@PERIGEE_BUILD=$(BUILD) $(LUA) scripts/run_nbody.lua $(ARGUMENTS)
 
 # Each sets FOLDER/UNIT.variants.
 include $(wildcard kernels/*/variants.mk)
@@ -61,29 +73,37 @@ $(BUILD)/csrc/backend/cpu/simd.o: $(BUILD)/contents
 $(BUILD)/kernel_texts.c: scripts/make/embed $(KERNEL_TEXTS) $(BUILD)/contents
 	@scripts/make/embed pg_kernel_texts kernels $(KERNEL_TEXTS) > $@
 
+$(BUILD)/module_texts.c: scripts/make/embed $(MODULES) $(BUILD)/contents
+	@scripts/make/embed pg_module_texts luamod $(MODULES) > $@
+
 $(BUILD)/%_texts.o: $(BUILD)/%_texts.c csrc/base/texts.h $(BUILD)/flags
 	@$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 # nodelete: lua_close must not unload OpenMP under its threads.
-# initfirst: see csrc/backend/cpu/spin.c.
-$(CORE): $(OBJECTS) $(BUILD)/contents
+# initfirst: see csrc/lua/loadable.c.
+$(CORE): $(OBJECTS) $(CORE_OBJECTS) $(BUILD)/contents
 	@mkdir -p $(@D)
 	@echo "LINK $@"
-	@$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,nodelete,-z,initfirst $(OBJECTS) $(LIBRARIES) -o $@
+	@$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,nodelete,-z,initfirst $(OBJECTS) \
+	  $(CORE_OBJECTS) $(LIBRARIES) -o $@
 
-spec-support: $(BUILD)/lib/spec/support/system.so
-$(BUILD)/lib/spec/support/system.so: spec/support/system.c
+# One object, in which only what perigee.h declares stays visible.
+$(STATIC): $(OBJECTS) $(STATIC_OBJECTS) $(BUILD)/contents
 	@mkdir -p $(@D)
-	@$(CC) -shared -fPIC -D_GNU_SOURCE -Wall -Wextra $(LUA_CFLAGS) $< -o $@
+	@echo "LINK $@"
+	@$(CC) -r -nostdlib $(OBJECTS) $(STATIC_OBJECTS) -o $(BUILD)/perigee.o
+	@$(OBJCOPY) --localize-hidden $(BUILD)/perigee.o
+	@rm -f $@ && $(AR) rcs $@ $(BUILD)/perigee.o
 
 # These change only when their text does, so that new flags or a removed file cause a rebuild.
 remember = mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@
 $(BUILD)/flags: FORCE
 	@$(call remember,$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) $(KERNEL_FLAGS))
 $(BUILD)/contents: FORCE
-	@$(call remember,$(OBJECTS) $(KERNEL_TEXTS) $(LDFLAGS))
+	@$(call remember,$(OBJECTS) $(KERNEL_TEXTS) $(MODULES) $(LDFLAGS))
 
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d)
+include scripts/make/check.mk scripts/make/install.mk
+-include $(patsubst %.o,%.d,$(OBJECTS) $(CORE_OBJECTS) $(STATIC_OBJECTS))

@@ -117,7 +117,9 @@ perigee_elements perigee_borrow(lua_State *L, int index, bool for_writing) {
     perigee_elements borrowed = {.dtype = (perigee_dtype)view->dtype, .rank = view->rank};
     memcpy(borrowed.shape, view->shape, sizeof borrowed.shape);
     memcpy(borrowed.stride, view->stride, sizeof borrowed.stride);
-    pg_lua_check(L, pg_array_on_host(pg_lua_runtime(L), view, for_writing ? PG_UPDATE : PG_READ,
-                                     &borrowed.elements));
+    void *storage;
+    pg_mode mode = for_writing ? PG_UPDATE : PG_READ;
+    PG_LUA_ALLOCATING(L, pg_array_on_host(pg_lua_runtime(L), view, mode, &storage));
+    borrowed.elements = (char *)storage + view->offset * pg_dtype_size(view->dtype);
     return borrowed;
 }

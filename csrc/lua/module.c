@@ -1,5 +1,4 @@
 // require "perigee.core": a table of every binding.
-#include "backend/cpu/spin.h"
 #include "lua/state.h"
 
 extern const pg_lua_binding __start_pg_lua_bindings[] __attribute__((visibility("hidden")));
@@ -8,9 +7,8 @@ extern const pg_lua_binding __stop_pg_lua_bindings[] __attribute__((visibility("
 static const char module_key;
 
 // Test runners forget loaded modules and open them again, so the table is kept.
-__attribute__((visibility("default"))) int luaopen_perigee_core(lua_State *L) {
+int pg_lua_open_core(lua_State *L) {
     luaL_checkversion(L);
-    pg_restore_environment();
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, &module_key) == LUA_TTABLE) return 1;
     pg_lua_state_of(L); // made before any other object, so finalized after them all
     lua_newtable(L);

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/texts.h"
 #include "lua/binding.h"
 
 typedef struct {
@@ -13,9 +14,13 @@ typedef struct {
     unsigned denied; // of pg_lua_ability
     void (*log)(void *context, const char *text);
     void *log_context;
+    const pg_text *module_texts; // NULL unless the Lua modules are built in
 } pg_lua_state;
 
 // Makes it on first use. It lives until the Lua state is closed.
 pg_lua_state *pg_lua_state_of(lua_State *L);
+
+// Pushes the table of bindings.
+int pg_lua_open_core(lua_State *L);
 
 #endif

@@ -2,7 +2,7 @@
 BUSTED ?= $(LUA) /usr/bin/busted
 LUA_FILES = $(call files,luamod scripts spec,*.lua) scripts/perigee
 C_FILES = $(call files,csrc kernels scripts spec,*.[ch]) $(call files,kernels,*.cl)
-TIDIED = $(SOURCES:%=tidy/%) tidy/csrc/lua/loadable.c tidy/csrc/lua/embed.c
+TIDIED = $(addprefix tidy/,$(SOURCES) $(ENTRY_POINTS))
 
 .PHONY: test spec-support sanitize lint lint-format lint-lua lint-types format $(TIDIED)
 
@@ -31,10 +31,9 @@ lint-format:
 lint-lua:
 	@luacheck --quiet --no-color $(LUA_FILES) rockspec/*.rockspec
 
-lint-types:
+lint-types: $(BUILD)/flags
 	@lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/types \
 	  --metapath=$(BUILD)/types > $(BUILD)/types.txt || { cat $(BUILD)/types.txt; exit 1; }
-lint-types: $(BUILD)/flags
 
 $(TIDIED): tidy/%:
 	@output=$$(clang-tidy --quiet $* -- $(CORE_FLAGS) $(SIMD_DEFINES) 2>&1) || \

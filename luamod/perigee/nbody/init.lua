@@ -1,5 +1,6 @@
 -- perigee.nbody: bodies, the laws between them, and simulations.
 local gather = require "perigee.topics"
 
-return gather({}, "perigee.nbody.", {
+return gather({ bodies = require("perigee.nbody.bodies").bodies }, "perigee.nbody.", {
+  "lattice",
 })

@@ -1,0 +1,344 @@
+-- Bodies: the state that a simulation starts from, and that files hold.
+local box = require "perigee.nbody.box"
+local core = require("perigee.core").bodies
+local fail = require("perigee.errors").fail
+local options = require "perigee.options"
+local units = require "perigee.nbody.units"
+require "perigee.arrays.methods"
+
+local bodies = {}
+
+---Every field may be edited or replaced; whoever takes the bodies checks them again.
+---@class perigee.Bodies
+---@field n integer
+---@field position perigee.Array N x 3, unwrapped
+---@field velocity perigee.Array N x 3
+---@field mass? perigee.Array
+---@field type perigee.Array counted from 1
+---@field id perigee.Array
+---@field box? perigee.Box
+---@field frozen? perigee.Array 1 where a body does not move
+---@field species? string[] names by type
+---@field values? table<string, perigee.Array> further numbers for each body, such as charge
+---@field units? string where they are known
+---@field temperature? number what a builder was asked for
+---@field seed? integer
+---@field step? integer
+---@field time? number
+---@field force? perigee.Array as a file gave it
+---@field info? table<string, string> the other keys of an extended XYZ frame
+local Bodies = {}
+
+---How to make the fields that bodies do not hold yet. A rank of a large job then builds only its
+---share, and velocities can wait for masses and units.
+---@class perigee.Recipe
+---@field position? fun(first: integer, count: integer): perigee.Array
+---@field velocity? function of mass, units, first, count and frozen
+---@field mass? number
+---@field type? integer
+---@field shown? perigee.Array the velocities that were made for someone who looked
+---@field shown_print? integer their fingerprint then
+
+---@type table<perigee.Bodies, perigee.Recipe>
+local recipes = setmetatable({}, { __mode = "k" })
+
+bodies.MOST = core.MOST_BODIES
+
+---@type table<string, perigee.ColumnRule>
+local COLUMNS = {
+  position = { dtype = "f64", width = 3 },
+  velocity = { dtype = "f64", width = 3 },
+  mass = { dtype = "f64", least = 0 },
+  type = { dtype = "i32", least = 1, most = core.MOST_TYPES },
+  id = { dtype = "i64", least = 0 },
+  frozen = { dtype = "u8", least = 0, most = 1 },
+}
+
+---A checked copy of one field for `count` bodies from `first` on.
+---@param what string
+---@param self perigee.Bodies
+---@param name string
+---@param first integer
+---@param count integer
+---@return perigee.Array?
+local function column(what, self, name, first, count)
+  local source = rawget(self, name) or recipes[self][name]
+  if type(source) == "function" then return source(first, count) end
+  if source == nil and name == "id" then return core.count_from(first, count) end
+  if source == nil and name == "type" then source = 1 end
+  return source and core.column(what, name, source, COLUMNS[name], self.n, first, count)
+end
+
+---@param what string
+---@param self perigee.Bodies
+---@param system perigee.Units
+---@return number|perigee.Array
+local function definite_mass(what, self, system)
+  local mass = rawget(self, "mass") or recipes[self].mass
+  if mass == nil and system.name ~= "reduced" then
+    local remedy = self.species and 'give mass, mass_by_type, or mass = "element" to nbody.read'
+      or "give mass or mass_by_type"
+    fail('%s: the bodies have no masses, which "%s" units need; %s', what, system.name, remedy)
+  end
+  if mass == nil or type(mass) == "number" then return mass or 1.0 end
+  return core.column(what, "mass", mass, COLUMNS.mass, self.n, 1, self.n)
+end
+
+---@param what string
+---@param self perigee.Bodies
+---@param system perigee.Units
+---@param first integer
+---@param count integer
+---@return perigee.Array
+local function velocity_in(what, self, system, first, count)
+  local recipe, held = recipes[self], rawget(self, "velocity")
+  local shown = held ~= nil and held == recipe.shown
+  if
+    recipe.velocity and (held == nil or shown and core.fingerprint(held) == recipe.shown_print)
+  then
+    local frozen = column(what, self, "frozen", 1, self.n)
+    return recipe.velocity(definite_mass(what, self, system), system, first, count, frozen)
+  end
+  if shown and not self.units and system.name ~= "reduced" then
+    local cause = "the velocities were edited before their units were known"
+    fail('%s: %s; give units = "%s" where the bodies are made', what, cause, system.name)
+  end
+  local velocity = core.column(what, "velocity", held or 0, COLUMNS.velocity, self.n, first, count)
+  local from, to = units.get(self.units).ase_velocity, system.ase_velocity
+  return from and to and from ~= to and core.scale_rows(velocity, to / from) or velocity
+end
+
+local metatable = { __name = "perigee.bodies" }
+
+function metatable:__index(key)
+  if not COLUMNS[key] then return Bodies[key] end
+  local made
+  if key == "velocity" then
+    made = velocity_in("bodies.velocity", self, units.get(self.units), 1, self.n)
+    local recipe = recipes[self]
+    if recipe.velocity then
+      recipe.shown, recipe.shown_print = made, core.fingerprint(made)
+    end
+  else
+    made = column("bodies." .. key, self, key, 1, self.n)
+  end
+  self[key] = made
+  return made
+end
+
+function metatable:__len()
+  return self.n
+end
+
+function metatable:__tostring()
+  local space = getmetatable(self.box) and "a " .. tostring(self.box) or self.box and "a box"
+  return ("%d %s in %s"):format(self.n, self.n == 1 and "body" or "bodies", space or "open space")
+end
+
+---Bodies that take `fields` as they are, without a check or a copy.
+---@param fields table
+---@param recipe? perigee.Recipe
+---@return perigee.Bodies
+function bodies.assemble(fields, recipe)
+  recipes[fields] = recipe or {}
+  return setmetatable(fields, metatable)
+end
+
+---@param value any
+---@return boolean
+function bodies.are(value)
+  return recipes[value] ~= nil
+end
+
+---Positions brought inside the box along its periodic axes.
+---@return perigee.Array position N x 3
+---@return perigee.Array image N x 3 integers: how many of each edge were taken away
+function Bodies:wrapped()
+  local what = "bodies:wrapped"
+  return core.wrap(assert(column(what, self, "position", 1, self.n)), box.check(what, self.box))
+end
+
+---@param what string
+---@param given any
+---@return string[]?
+local function check_species(what, given)
+  if options.value(what, "species", given, options.table) == nil then return nil end
+  local names = {}
+  for kind, name in pairs(given) do
+    options.value(what, "a type that species names", kind, options.positive_count)
+    names[kind] = options.value(what, ("species[%d]"):format(kind), name, options.string)
+  end
+  return names
+end
+
+---@param what string
+---@param given any
+---@param rule perigee.ColumnRule
+---@param n integer
+---@param first integer
+---@param count integer
+---@return table<string, perigee.Array>?
+local function check_values(what, given, rule, n, first, count)
+  if options.value(what, "values", given, options.table) == nil then return nil end
+  local values = {}
+  for name, source in pairs(given) do
+    options.value(what, "the name of a value", name, options.string)
+    values[name] = core.column(what, "values." .. name, source, rule, n, first, count)
+  end
+  return values
+end
+
+-- A file may hold NaN in a column that nothing uses, so only the constructor refuses it.
+local GIVEN_VALUES, CARRIED_VALUES =
+  { dtype = "f64", width = "any" }, { dtype = "f64", width = "any", unchecked = true }
+
+---One mass for each body, from a table whose keys are types or species names.
+---@param what string
+---@param self perigee.Bodies
+---@param given table
+---@return perigee.Array
+local function masses_by_type(what, self, given)
+  return core.by_type(self.type, function(kind)
+    local name = self.species and self.species[kind]
+    local label = ("mass_by_type[%s]"):format(options.describe(given[kind] == nil and name or kind))
+    return options.value(
+      what,
+      label,
+      given[kind] or given[name],
+      options.required(options.non_negative)
+    )
+  end)
+end
+
+---@class perigee.CommonBodyOptions
+---@field mass? number|table|perigee.Array one for all bodies, or one each
+---@field mass_by_type? table<integer|string, number> by type or by species
+---@field type? integer|table|perigee.Array
+---@field frozen? table|perigee.Array
+---@field species? string[] names by type
+---@field values? table<string, table|perigee.Array>
+---@field units? "reduced"|"real"|"metal"|"si"
+
+---The options that every source of bodies takes, beside its own `rules`.
+---@param rules table<string, perigee.Rule>
+---@return table<string, perigee.Rule>
+function bodies.with_common_rules(rules)
+  for _, name in ipairs { "mass", "type", "frozen", "species", "values" } do
+    rules[name] = options.any
+  end
+  rules.mass_by_type, rules.units = options.table, units.rule
+  return rules
+end
+
+---Gives bodies what those options say.
+---@param what string
+---@param self perigee.Bodies
+---@param given table
+---@return perigee.Bodies
+function bodies.furnish(what, self, given)
+  local n, recipe = self.n, recipes[self]
+  for _, name in ipairs { "mass", "type", "frozen" } do
+    local source = given[name]
+    if type(source) == "number" and name ~= "frozen" then
+      core.column(what, name, source, COLUMNS[name], 1, 1, 1)
+      self[name], recipe[name] = nil, source
+    elseif source ~= nil then
+      self[name] = core.column(what, name, source, COLUMNS[name], n, 1, n)
+    end
+  end
+  self.species = check_species(what, given.species) or self.species
+  self.units = given.units or self.units
+  for name, value in pairs(check_values(what, given.values, GIVEN_VALUES, n, 1, n) or {}) do
+    self.values = self.values or {}
+    self.values[name] = value
+  end
+  if given.mass_by_type then
+    if given.mass then fail("%s: give mass or mass_by_type, not both", what) end
+    self.mass = masses_by_type(what, self, given.mass_by_type)
+  end
+  return self
+end
+
+---@class perigee.BodiesOptions: perigee.CommonBodyOptions
+---@field position table|perigee.Array N x 3
+---@field velocity? table|perigee.Array N x 3
+---@field id? table|perigee.Array
+---@field box? table {Lx, Ly, Lz} or {vectors = {a, b, c}}, with origin and periodic
+
+local RULES = bodies.with_common_rules {
+  position = options.required(options.any),
+  velocity = options.any,
+  id = options.any,
+  box = options.any,
+}
+
+---Makes bodies from tables or arrays, which are checked and copied.
+---
+---    nbody.bodies { position = { { 0, 0, 0 }, { 1.1, 0, 0 } }, mass = 2, box = { 5, 5, 5 } }
+---@param given perigee.BodiesOptions
+---@return perigee.Bodies
+function bodies.bodies(given)
+  local what = "nbody.bodies"
+  given = options.check(what, given, RULES)
+  local n = core.rows(what, "position", given.position)
+  local self = bodies.assemble { n = n, box = box.check(what, given.box) }
+  for _, name in ipairs { "position", "velocity", "id" } do
+    if given[name] ~= nil then
+      core.rows(what, name, given[name]) -- refuses one number for all
+      self[name] = core.column(what, name, given[name], COLUMNS[name], n, 1, n)
+    end
+  end
+  if given.id then core.check_ids(what, self.id) end
+  return bodies.furnish(what, self, given)
+end
+
+---A checked copy in which every field is a dense array. Velocities are in the given units.
+---@param what string
+---@param self any
+---@param system perigee.Units
+---@param first? integer
+---@param last? integer
+---@return perigee.Bodies
+function bodies.snapshot(what, self, system, first, last)
+  if not recipes[self] then
+    local sources = "nbody.bodies, nbody.lattice or nbody.read"
+    fail("%s: bodies must come from %s, and not be %s", what, sources, options.describe(self))
+  end
+  local n = options.value(what, "bodies.n", self.n, options.required(options.count))
+  first = first or 1
+  local count = (last or n) - first + 1
+  local copy = {
+    n = count,
+    box = box.check(what, self.box),
+    species = check_species(what, self.species),
+    values = check_values(what, self.values, CARRIED_VALUES, n, first, count),
+    velocity = velocity_in(what, self, system, first, count),
+    step = self.step,
+    time = self.time,
+  }
+  for _, name in ipairs { "position", "mass", "type", "id", "frozen" } do
+    copy[name] = column(what, self, name, first, count)
+  end
+  if not copy.position then fail("%s: the bodies have no positions", what) end
+  if rawget(self, "id") then core.check_ids(what, copy.id) end
+  return bodies.assemble(copy)
+end
+
+---A checked copy of all the bodies, or of `first` to `last`, with masses and velocities that are
+---definite in the given units. Only that range of a lattice is built.
+---@param self any
+---@param system? string|perigee.Units
+---@param first? integer
+---@param last? integer
+---@return perigee.Bodies
+function bodies.resolve(self, system, first, last)
+  local what = "nbody.simulation"
+  system = units.get(system)
+  local copy = bodies.snapshot(what, self, system, first, last)
+  copy.mass = copy.mass
+    or core.column(what, "mass", definite_mass(what, self, system), COLUMNS.mass, copy.n, 1, copy.n)
+  copy.units = system.name
+  return copy
+end
+
+return bodies

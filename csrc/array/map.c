@@ -6,6 +6,8 @@
 typedef struct {
     map_values values;
     int x_access, y_access;
+    int64_t row_length;
+    bool split[PG_PLAN_ACCESSES]; // which accesses have a row for each of the output's
 } map_job;
 
 // Roughly how many simple operations an element costs, its loads and stores included.
@@ -21,6 +23,7 @@ static pg_status launch_map(pg_place *place, pg_buffer *const *buffers, void *ar
     };
     const map_job *job = arguments;
     const map_values *values = &job->values;
+    if (values->count == 0) return PG_OK;
     bool transcendental = values->operation >= MAP_FIRST_TRANSCENDENTAL;
     pg_kernel *kernel;
     PG_TRY(pg_place_kernel(place, &sources[values->out.holds],
@@ -30,47 +33,48 @@ static pg_status launch_map(pg_place *place, pg_buffer *const *buffers, void *ar
                      buffers[job->y_access]);
 }
 
-static pg_status run_map(pg_site site, const char *label, map_job *job, const pg_access *accesses,
-                         int access_count) {
-    if (job->values.count == 0) return PG_OK;
-    pg_task task = {.label = label,
-                    .body = launch_map,
-                    .arguments = job,
-                    .accesses = accesses,
-                    .access_count = access_count};
-    return pg_array_run(site, &task, false);
+static void narrow_map(void *arguments, int64_t first, int64_t count, pg_access *accesses) {
+    map_job *job = arguments;
+    job->values.first += first * job->row_length;
+    job->values.count = count * job->row_length;
+    for (int k = 0; k < PG_PLAN_ACCESSES; k++)
+        if (job->split[k]) pg_narrow(&accesses[k].view, 0, first, count, 1);
 }
 
-pg_status pg_array_map(pg_site site, const pg_formula *formula, const pg_view *out) {
-    map_job job;
-    job.values.count = pg_view_count(out);
-    job.values.operation = formula->operation;
-    job.values.inputs = formula->count;
-    job.x_access = job.y_access = 0;
-    pg_describe_operand(&job.values.out, out, out);
+static void rebase_map(void *arguments, int access, int64_t origin) {
+    map_job *job = arguments;
+    map_values *values = &job->values;
+    (access == 0 ? &values->out : access == job->x_access ? &values->x : &values->y)->offset -= origin;
+}
 
-    pg_access accesses[3];
-    accesses[0] = (pg_access){.view = *out, .mode = PG_WRITE};
-    int access_count = 1;
+pg_status pg_plan_map(pg_plan *plan, pg_site site, const pg_formula *formula, const pg_view *out) {
+    static const pg_task_hooks hooks = {.narrow = narrow_map, .rebase = rebase_map};
+    map_job *job = PG_PLAN_BEGIN(plan, map_job, formula->label, launch_map, &hooks);
+    plan->task.iterations = out->shape[0];
+    job->row_length = pg_row_length(out);
+    job->values.first = 0;
+    job->values.count = out->shape[0] * job->row_length;
+    job->values.operation = formula->operation;
+    job->values.inputs = formula->count;
+    job->x_access = job->y_access = pg_plan_access(plan, out, PG_WRITE);
+    job->split[0] = true;
+    job->split[1] = job->split[2] = false;
+    pg_describe_operand(&job->values.out, out, out);
     for (int k = 0; k < formula->count; k++) {
-        const pg_input *input = &formula->inputs[k];
-        operand *described = k == 0 ? &job.values.x : &job.values.y;
-        if (input->view) {
-            pg_describe_operand(described, input->view, out);
-            *(k == 0 ? &job.x_access : &job.y_access) = access_count;
-            accesses[access_count++] = (pg_access){.view = *input->view, .mode = PG_READ};
+        const pg_view *view = formula->inputs[k].view;
+        operand *described = k == 0 ? &job->values.x : &job->values.y;
+        if (view) {
+            int access = pg_plan_access(plan, view, PG_READ);
+            *(k == 0 ? &job->x_access : &job->y_access) = access;
+            job->split[access] = view->rank == out->rank && view->shape[0] == out->shape[0];
+            pg_describe_operand(described, view, out);
         } else {
             described->holds = HOLDS_CONSTANT;
-            PG_TRY(pg_store_number(out->dtype, input->number, &described->number));
+            described->stride[0] = 0;
+            PG_TRY(pg_store_number(out->dtype, formula->inputs[k].number, &described->number));
         }
     }
-    return run_map(site, formula->label, &job, accesses, access_count);
-}
-
-static pg_status map_to_new(pg_site site, const pg_formula *formula, pg_dtype dtype,
-                            const pg_view *like, pg_view *result) {
-    PG_TRY(pg_storage_create(site.runtime, dtype, like->rank, like->shape, result));
-    return pg_keep_if_computed(result, pg_array_map(site, formula, result));
+    return pg_plan_place(plan, site);
 }
 
 static pg_dtype result_type(const pg_formula *formula) {
@@ -88,8 +92,12 @@ static pg_dtype result_type(const pg_formula *formula) {
 
 static pg_status measure(pg_site site, reduce_operation operation, const pg_view *view,
                          pg_number *result) {
-    pg_reduction reduction = {.operation = operation, .label = "check", .x = view};
-    return pg_array_reduce(site, &reduction, result);
+    pg_reduction reduction = {.label = "check", .operation = operation, .x = view};
+    pg_plan plan;
+    PG_TRY(pg_plan_reduction(&plan, site, &reduction));
+    PG_TRY(pg_run(site.runtime, &plan.task));
+    *result = pg_reduction_result(plan.arguments);
+    return PG_OK;
 }
 
 static pg_status check_divisor(pg_site site, pg_input divisor) {
@@ -109,7 +117,17 @@ static pg_formula simplified(pg_formula formula) {
     return formula;
 }
 
-pg_status pg_array_evaluate(pg_site site, const pg_formula *formula, pg_view *result) {
+pg_status pg_check_destination(const pg_view *out, const pg_view *like, pg_dtype dtype) {
+    if (!pg_same_shape(out, like))
+        return pg_fail(PG_INVALID, "the result has shape %s, but its destination %s",
+                       PG_SHAPE_OF(like), PG_SHAPE_OF(out));
+    if (pg_promote(dtype, out->dtype) != out->dtype)
+        return pg_fail(PG_INVALID, "the result is %s, which its %s destination cannot hold",
+                       pg_dtype_names[dtype], pg_dtype_names[out->dtype]);
+    return PG_OK;
+}
+
+pg_status pg_plan_formula(pg_plan *plan, pg_site site, const pg_formula *formula, pg_view *out) {
     const pg_view *x = formula->inputs[0].view;
     const pg_view *y = formula->count == 2 ? formula->inputs[1].view : NULL;
     const pg_view *like = x ? x : y;
@@ -121,10 +139,12 @@ pg_status pg_array_evaluate(pg_site site, const pg_formula *formula, pg_view *re
         like = &common;
     }
     pg_dtype dtype = result_type(formula);
+    PG_TRY(out->storage ? pg_check_destination(out, like, dtype)
+                        : pg_storage_create(site.runtime, dtype, like->rank, like->shape, out));
     bool divides = formula->operation == MAP_FLOOR_DIVIDE || formula->operation == MAP_MODULO;
     if (divides && !pg_dtype_is_real(dtype)) PG_TRY(check_divisor(site, formula->inputs[1]));
     pg_formula simple = simplified(*formula);
-    return map_to_new(site, &simple, dtype, like, result);
+    return pg_plan_map(plan, site, &simple, out);
 }
 
 // Whether every element, cut towards zero, is within an integer type's range.
@@ -149,37 +169,34 @@ static pg_status check_whole(pg_site site, const pg_view *from, pg_dtype dtype) 
                    pg_dtype_names[dtype]);
 }
 
-pg_status pg_array_convert(pg_site site, const pg_view *from, pg_dtype dtype, pg_view *result) {
+pg_status pg_plan_convert(pg_plan *plan, pg_site site, const pg_view *from, pg_dtype dtype,
+                          pg_view *result) {
     PG_TRY(check_range(site, from, dtype));
+    PG_TRY(pg_storage_create(site.runtime, dtype, from->rank, from->shape, result));
     pg_formula copy = {MAP_COPY, dtype == from->dtype ? "copy" : "astype", 1, {{.view = from}}};
-    return map_to_new(site, &copy, dtype, from, result);
+    return pg_plan_map(plan, site, &copy, result);
 }
 
-pg_status pg_array_assign(pg_site site, const pg_view *out, pg_input from) {
+pg_status pg_plan_assign(pg_plan *plan, pg_site site, pg_input from, const pg_view *out) {
+    if (from.view) {
+        if (!pg_broadcasts_to(from.view, out))
+            return pg_fail(PG_INVALID, "cannot assign shape %s to shape %s", PG_SHAPE_OF(from.view),
+                           PG_SHAPE_OF(out));
+        PG_TRY(check_range(site, from.view, out->dtype));
+        PG_TRY(check_whole(site, from.view, out->dtype));
+    }
     pg_formula copy = {MAP_COPY, from.view ? "assign" : "fill", 1, {from}};
-    if (!from.view) return pg_array_map(site, &copy, out);
-    if (!pg_broadcasts_to(from.view, out))
-        return pg_fail(PG_INVALID, "cannot assign shape %s to shape %s", PG_SHAPE_OF(from.view),
-                       PG_SHAPE_OF(out));
-    PG_TRY(check_range(site, from.view, out->dtype));
-    PG_TRY(check_whole(site, from.view, out->dtype));
-    if (!pg_clobbers(out, from.view)) return pg_array_map(site, &copy, out);
-
-    pg_view saved;
-    PG_TRY(map_to_new(site, &copy, out->dtype, from.view, &saved));
-    copy.inputs[0].view = &saved;
-    pg_status status = pg_array_map(site, &copy, out);
-    pg_storage_release(saved.storage);
-    return status;
+    return pg_plan_map(plan, site, &copy, out);
 }
 
-pg_status pg_array_transpose(pg_site site, const pg_view *from, pg_view *result) {
+// The runtime is told of the view as it is. Its rows are not the output's, so it is never split.
+pg_status pg_plan_transpose(pg_plan *plan, pg_site site, const pg_view *from, pg_view *result) {
     pg_view reversed = *from;
     for (int d = from->rank - 2; d >= 0; d--) pg_move_to_last(&reversed, d);
     PG_TRY(pg_storage_create(site.runtime, from->dtype, from->rank, reversed.shape, result));
-    map_job job = {{.count = pg_view_count(from), .operation = MAP_COPY, .inputs = 1}, 1, 0};
-    pg_describe_operand(&job.values.out, result, result);
-    pg_describe_operand(&job.values.x, &reversed, result);
-    pg_access accesses[] = {{.view = *result, .mode = PG_WRITE}, {.view = *from, .mode = PG_READ}};
-    return pg_keep_if_computed(result, run_map(site, "transpose", &job, accesses, 2));
+    pg_formula copy = {MAP_COPY, "transpose", 1, {{.view = &reversed}}};
+    PG_TRY(pg_plan_map(plan, site, &copy, result));
+    plan->accesses[1].view = *from;
+    ((map_job *)plan->task.arguments)->split[1] = false;
+    return PG_OK;
 }

@@ -4,12 +4,6 @@
 
 #include "array/work.h"
 
-// An array, or a number where `view` is NULL.
-typedef struct {
-    const pg_view *view;
-    pg_number number;
-} pg_input;
-
 typedef struct {
     map_operation operation;
     const char *label;
@@ -17,20 +11,26 @@ typedef struct {
     pg_input inputs[2];
 } pg_formula;
 
-// Makes an array of the formula's values. At least one input is an array.
-pg_status pg_array_evaluate(pg_site site, const pg_formula *formula, pg_view *result);
+// In all of these `out` must not clobber an input. A new array holds its one reference even if
+// planning fails after it is made.
 
-// Computes in the type of `out`, to which the inputs must broadcast. Elements are converted
-// unchecked, and `out` must not clobber an input.
-pg_status pg_array_map(pg_site site, const pg_formula *formula, const pg_view *out);
+// Computes into `out`, or into a new array if `out` has no storage.
+pg_status pg_plan_formula(pg_plan *plan, pg_site site, const pg_formula *formula, pg_view *out);
 
-// Writes a number or an array to `out`. A value that its type cannot hold changes nothing.
-pg_status pg_array_assign(pg_site site, const pg_view *out, pg_input from);
+// Computes in the type of `out`, with no check of shapes or of the values that it converts.
+pg_status pg_plan_map(pg_plan *plan, pg_site site, const pg_formula *formula, const pg_view *out);
 
-// Makes a dense copy of another type. Reals are cut towards zero to give integers.
-pg_status pg_array_convert(pg_site site, const pg_view *from, pg_dtype dtype, pg_view *result);
+// Refuses values that the type of `out` cannot hold.
+pg_status pg_plan_assign(pg_plan *plan, pg_site site, pg_input from, const pg_view *out);
 
-// Makes a dense copy with the dimensions in reverse order.
-pg_status pg_array_transpose(pg_site site, const pg_view *from, pg_view *result);
+// Into a new array. Reals are cut towards zero to give integers.
+pg_status pg_plan_convert(pg_plan *plan, pg_site site, const pg_view *from, pg_dtype dtype,
+                          pg_view *result);
+
+// Into a new array with the dimensions in reverse order.
+pg_status pg_plan_transpose(pg_plan *plan, pg_site site, const pg_view *from, pg_view *result);
+
+// Refuses an `out` of another shape than the result's, or of a type that cannot hold the result's.
+pg_status pg_check_destination(const pg_view *out, const pg_view *like, pg_dtype dtype);
 
 #endif

@@ -6,6 +6,6 @@
 #include "random/values.h"
 
 // Fills the whole of a new array. Its type is i64, f32 or f64.
-pg_status pg_array_draw(pg_site site, draw_values values, const pg_view *out);
+pg_status pg_plan_draw(pg_plan *plan, pg_site site, draw_values values, const pg_view *out);
 
 #endif

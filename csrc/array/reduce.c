@@ -1,11 +1,11 @@
 #include "array/reduce.h"
 
-#include "array/map.h"
-
 typedef struct {
     reduce_values values;
     pg_dtype dtype; // that the kernel takes the elements as
     int inputs;
+    int64_t row_length;
+    reduce_finish finish; // of a number; the kernels finish arrays
     pg_number result;
 } reduce_job;
 
@@ -36,32 +36,34 @@ static pg_status launch_passes(pg_place *place, reduce_job *job, pg_buffer *cons
                                pg_buffer *out) {
     reduce_values *values = &job->values;
     pg_buffer *x = inputs[0], *y = inputs[job->inputs - 1];
-    int64_t groups = (int64_t)pg_place_groups(place, values->segments * values->length, 1);
-    values->parts = groups > values->segments ? groups / values->segments : 1;
-    if (values->parts == 1) return launch_pass(place, values, job->dtype, groups, out, x, y);
+    int64_t groups = (int64_t)pg_place_groups(place, values->segments * (values->length + 8), 1);
+    values->parts = 1;
+    if (groups < 2 * values->segments)
+        return launch_pass(place, values, job->dtype, groups, out, x, y);
 
     pg_dtype total = total_type(pg_place_device(place), job->dtype);
-    reduce_values combine = {
-        .segments = values->segments,
-        .length = values->parts,
-        .parts = 1,
-        .operation = is_extreme(values->operation) ? values->operation : REDUCE_SUM,
-        .x = {.holds = (i32)total, .rank = 1, .stride = {1}},
-    };
-    size_t count = values->segments * values->parts, bytes = count * pg_dtype_size(total);
+    reduce_values split = *values, combine = *values;
+    split.parts = combine.length = groups / values->segments;
+    split.finish = FINISH_AS_IS;
+    split.out_holds = (i32)total;
+    combine.first = 0;
+    combine.x = (operand){.holds = (i32)total, .rank = 1, .stride = {1}};
+    if (!is_extreme(values->operation)) combine.operation = REDUCE_SUM;
+
+    size_t count = split.segments * split.parts, bytes = count * pg_dtype_size(total);
     pg_buffer *parts;
     PG_TRY(pg_place_alloc(place, bytes, &parts));
-    pg_status status = launch_pass(place, values, job->dtype, count, parts, x, y);
+    pg_status status = launch_pass(place, &split, job->dtype, count, parts, x, y);
     if (status == PG_OK) status = launch_pass(place, &combine, total, 1, out, parts, parts);
     pg_place_free(place, parts, bytes);
     return status;
 }
 
-static pg_status reduce_to_number(pg_place *place, pg_buffer *const *buffers, void *arguments) {
-    reduce_job *job = arguments;
+static pg_status fetch_total(pg_place *place, pg_buffer *const *buffers, reduce_job *job) {
     const pg_device *device = pg_place_device(place);
     pg_dtype total = total_type(device, job->dtype);
-    any_element result;
+    job->values.out_holds = (i32)total;
+    any_element result = {0};
     if (device->host_memory) {
         PG_TRY(launch_passes(place, job, buffers, &result));
     } else {
@@ -76,91 +78,122 @@ static pg_status reduce_to_number(pg_place *place, pg_buffer *const *buffers, vo
     return PG_OK;
 }
 
+// Squares that overflowed or underflowed are summed again, scaled by a power of two.
+static pg_status take_root(pg_place *place, pg_buffer *const *buffers, reduce_job *job) {
+    bool wide = total_type(pg_place_device(place), job->dtype) == PG_F64;
+    double squares = job->result.real, scale = 1;
+    if (isinf(squares)) scale = wide ? 0x1p-600 : 0x1p-80;
+    if (squares < (wide ? 1e-290 : 1e-30)) scale = wide ? 0x1p600 : 0x1p90;
+    if (scale != 1) {
+        job->values.scale = to_scalar(scale);
+        PG_TRY(fetch_total(place, buffers, job));
+    }
+    job->result.real = sqrt(job->result.real) / scale;
+    return PG_OK;
+}
+
+static pg_status reduce_to_number(pg_place *place, pg_buffer *const *buffers, void *arguments) {
+    reduce_job *job = arguments;
+    if (job->values.length == 0) return PG_OK;
+    job->values.scale = to_scalar(1);
+    PG_TRY(fetch_total(place, buffers, job));
+    return job->finish == FINISH_ROOT ? take_root(place, buffers, job) : PG_OK;
+}
+
 static pg_status reduce_to_array(pg_place *place, pg_buffer *const *buffers, void *arguments) {
-    return launch_passes(place, arguments, buffers, buffers[1]);
+    reduce_job *job = arguments;
+    return job->values.segments > 0 ? launch_passes(place, job, buffers, buffers[1]) : PG_OK;
 }
 
-static pg_dtype element_type(const pg_reduction *reduction) {
-    pg_dtype dtype = reduction->x->dtype;
-    if (reduction->y) dtype = pg_promote(dtype, reduction->y->dtype);
-    return reduction->as_real && !pg_dtype_is_real(dtype) ? PG_F64 : dtype;
+pg_number pg_reduction_result(const void *arguments) {
+    const reduce_job *job = arguments;
+    if (job->finish != FINISH_MEAN) return job->result;
+    return pg_real(job->result.real / (double)job->values.mean_of);
 }
 
-static pg_status check_length(const pg_reduction *reduction, int64_t length) {
-    if (length > 0 || !is_extreme(reduction->operation)) return PG_OK;
-    return pg_fail(PG_INVALID, "an empty array has no %s", reduction->label);
+static void narrow_reduction(void *arguments, int64_t first, int64_t count, pg_access *accesses) {
+    reduce_job *job = arguments;
+    job->values.first += first * job->row_length;
+    job->values.length = count * job->row_length;
+    for (int k = 0; k < job->inputs; k++) pg_narrow(&accesses[k].view, 0, first, count, 1);
 }
 
-pg_status pg_array_reduce(pg_site site, const pg_reduction *reduction, pg_number *result) {
+static void merge_reduction(void *arguments, const void *part) {
+    reduce_job *job = arguments;
+    pg_number *mine = &job->result, theirs = ((const reduce_job *)part)->result;
+    if (is_extreme(job->values.operation)) {
+        bool less = mine->is_real ? theirs.real < mine->real : theirs.integer < mine->integer;
+        bool better = less == (job->values.operation == REDUCE_MIN);
+        if (!isnan(pg_number_as_real(*mine)) && (better || isnan(pg_number_as_real(theirs))))
+            *mine = theirs;
+    } else if (job->finish == FINISH_ROOT) {
+        mine->real = hypot(mine->real, theirs.real);
+    } else if (mine->is_real) {
+        mine->real += theirs.real;
+    } else {
+        mine->integer = (int64_t)((uint64_t)mine->integer + (uint64_t)theirs.integer);
+    }
+}
+
+static void rebase_reduction(void *arguments, int access, int64_t origin) {
+    reduce_values *values = &((reduce_job *)arguments)->values;
+    (access == 0 ? &values->x : &values->y)->offset -= origin;
+}
+
+// Describes the reduction of segments of `length` elements, taken in the order of `ordered`.
+static pg_status describe(pg_plan *plan, const pg_reduction *reduction, const pg_view *ordered,
+                          int64_t length) {
+    if (length == 0 && (is_extreme(reduction->operation) || reduction->finish == FINISH_MEAN))
+        return pg_fail(PG_INVALID, "an empty array has no %s", reduction->label);
+    reduce_job *job = plan->task.arguments;
+    job->dtype = ordered->dtype;
+    pg_describe_operand(&job->values.x, ordered, ordered);
+    pg_plan_access(plan, reduction->x, PG_READ);
+    if (reduction->y) {
+        job->dtype = pg_promote(job->dtype, reduction->y->dtype);
+        pg_describe_operand(&job->values.y, reduction->y, ordered);
+        pg_plan_access(plan, reduction->y, PG_READ);
+    }
+    if (reduction->finish != FINISH_AS_IS && !pg_dtype_is_real(job->dtype)) job->dtype = PG_F64;
+    plan->task.needs_f64 |= job->dtype == PG_F64;
+    job->inputs = plan->task.access_count;
+    job->values.operation = reduction->operation;
+    job->values.first = 0;
+    job->values.length = job->values.mean_of = length;
+    return PG_OK;
+}
+
+pg_status pg_plan_reduction(pg_plan *plan, pg_site site, const pg_reduction *reduction) {
+    static const pg_task_hooks hooks = {
+        .narrow = narrow_reduction, .merge = merge_reduction, .rebase = rebase_reduction};
     const pg_view *x = reduction->x, *y = reduction->y;
     if (y && !pg_same_shape(x, y))
         return pg_fail(PG_INVALID, "%s: shapes %s and %s do not match", reduction->label,
                        PG_SHAPE_OF(x), PG_SHAPE_OF(y));
-    reduce_job job;
-    job.dtype = element_type(reduction);
-    job.inputs = y ? 2 : 1;
-    job.result = pg_dtype_is_real(job.dtype) ? pg_real(0) : pg_integer(0);
-    job.values.operation = reduction->operation;
-    job.values.segments = 1;
-    job.values.length = pg_view_count(x);
-    PG_TRY(check_length(reduction, job.values.length));
-
-    pg_access accesses[2];
-    for (int k = 0; k < job.inputs; k++) {
-        accesses[k] = (pg_access){.view = k == 0 ? *x : *y, .mode = PG_READ};
-        pg_describe_operand(k == 0 ? &job.values.x : &job.values.y, &accesses[k].view, x);
-    }
-    pg_task task = {.label = reduction->label,
-                    .body = reduce_to_number,
-                    .arguments = &job,
-                    .accesses = accesses,
-                    .access_count = job.inputs};
-    if (job.values.length > 0) PG_TRY(pg_array_run(site, &task, job.dtype == PG_F64));
-    *result = job.result;
-    return PG_OK;
+    reduce_job *job = PG_PLAN_BEGIN(plan, reduce_job, reduction->label, reduce_to_number, &hooks);
+    PG_TRY(describe(plan, reduction, x, pg_view_count(x)));
+    job->values.segments = 1;
+    job->values.finish = FINISH_AS_IS;
+    job->finish = reduction->finish;
+    job->row_length = pg_row_length(x);
+    job->result = pg_dtype_is_real(job->dtype) ? pg_real(0) : pg_integer(0);
+    plan->task.iterations = x->shape[0];
+    return pg_plan_place(plan, site);
 }
 
-// `ordered` is x with the dimension to reduce last.
-static pg_status reduce_last(pg_site site, const pg_reduction *reduction, const pg_view *ordered,
-                             const pg_view *totals) {
-    reduce_job job = {.dtype = element_type(reduction), .inputs = 1};
-    job.values.operation = reduction->operation;
-    job.values.segments = pg_view_count(totals);
-    job.values.length = ordered->shape[ordered->rank - 1];
-    if (pg_view_count(ordered) == 0) return pg_array_assign(site, totals, (pg_input){0});
-    pg_describe_operand(&job.values.x, ordered, ordered);
-    pg_access accesses[] = {{.view = *reduction->x, .mode = PG_READ},
-                            {.view = *totals, .mode = PG_WRITE}};
-    pg_task task = {.label = reduction->label,
-                    .body = reduce_to_array,
-                    .arguments = &job,
-                    .accesses = accesses,
-                    .access_count = 2};
-    return pg_array_run(site, &task, job.dtype == PG_F64);
-}
-
-pg_status pg_array_reduce_along(pg_site site, const pg_reduction *reduction, int dimension,
-                                pg_view *result) {
+pg_status pg_plan_reduction_along(pg_plan *plan, pg_site site, const pg_reduction *reduction,
+                                  int dimension, pg_view *result) {
     pg_view ordered = *reduction->x;
-    PG_TRY(check_length(reduction, ordered.shape[dimension]));
     pg_move_to_last(&ordered, dimension);
-
-    pg_dtype dtype = element_type(reduction);
-    pg_access input = {.view = *reduction->x, .mode = PG_READ};
-    pg_place *place;
-    PG_TRY(pg_choose_place(site.runtime, &input, 1, dtype == PG_F64, &place));
-    site.device = pg_place_device(place);
-
-    pg_view totals;
-    PG_TRY(pg_storage_create(site.runtime, total_type(site.device, dtype), ordered.rank - 1,
-                             ordered.shape, &totals));
-    PG_TRY(pg_keep_if_computed(&totals, reduce_last(site, reduction, &ordered, &totals)));
-    if (!is_extreme(reduction->operation) && !pg_dtype_is_real(dtype)) dtype = PG_I64;
-    if (dtype == totals.dtype) {
-        *result = totals;
-        return PG_OK;
-    }
-    pg_status status = pg_array_convert(site, &totals, dtype, result);
-    pg_storage_release(totals.storage);
-    return status;
+    reduce_job *job = PG_PLAN_BEGIN(plan, reduce_job, reduction->label, reduce_to_array, NULL);
+    PG_TRY(describe(plan, reduction, &ordered, ordered.shape[ordered.rank - 1]));
+    bool keeps_type = is_extreme(reduction->operation) || pg_dtype_is_real(job->dtype);
+    PG_TRY(pg_storage_create(site.runtime, keeps_type ? job->dtype : PG_I64, ordered.rank - 1,
+                             ordered.shape, result));
+    pg_plan_access(plan, result, PG_WRITE);
+    job->values.segments = pg_view_count(result);
+    job->values.scale = to_scalar(1);
+    job->values.finish = reduction->finish;
+    job->values.out_holds = (i32)result->dtype;
+    return pg_plan_place(plan, site);
 }

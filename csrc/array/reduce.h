@@ -6,16 +6,18 @@
 #include "array/work.h"
 
 typedef struct {
-    reduce_operation operation;
     const char *label;
+    reduce_operation operation;
+    reduce_finish finish; // any but FINISH_AS_IS takes integers as f64
     const pg_view *x, *y; // y is for REDUCE_DOT
-    bool as_real;         // takes integers as f64, so that a sum cannot wrap
 } pg_reduction;
 
-pg_status pg_array_reduce(pg_site site, const pg_reduction *reduction, pg_number *result);
+// Once the plan has run, pg_reduction_result finds the number in its arguments.
+pg_status pg_plan_reduction(pg_plan *plan, pg_site site, const pg_reduction *reduction);
+pg_number pg_reduction_result(const void *arguments);
 
-// Makes an array without that dimension (counted from 0), of which x has at least two.
-pg_status pg_array_reduce_along(pg_site site, const pg_reduction *reduction, int dimension,
-                                pg_view *result);
+// Into a new array without that dimension (counted from 0), of which x has at least two.
+pg_status pg_plan_reduction_along(pg_plan *plan, pg_site site, const pg_reduction *reduction,
+                                  int dimension, pg_view *result);
 
 #endif

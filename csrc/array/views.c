@@ -38,9 +38,12 @@ static int64_t last_offset(const pg_view *view) {
     return offset;
 }
 
+bool pg_overlaps(const pg_view *a, const pg_view *b) {
+    return a->storage == b->storage && last_offset(a) >= b->offset && last_offset(b) >= a->offset;
+}
+
 bool pg_clobbers(const pg_view *out, const pg_view *in) {
-    if (out->storage != in->storage) return false;
-    if (last_offset(out) < in->offset || last_offset(in) < out->offset) return false;
+    if (!pg_overlaps(out, in)) return false;
     return out->offset != in->offset || !pg_same_shape(out, in) ||
            memcmp(out->stride, in->stride, in->rank * sizeof *in->stride) != 0;
 }

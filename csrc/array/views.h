@@ -15,10 +15,20 @@ typedef struct {
 pg_shape_text pg_describe_shape(int rank, const int64_t *shape);
 #define PG_SHAPE_OF(view) (pg_describe_shape((view)->rank, (view)->shape).text)
 
+// The number of elements under each index of the first dimension.
+static inline int64_t pg_row_length(const pg_view *view) {
+    int64_t length = 1;
+    for (int d = 1; d < view->rank; d++) length *= view->shape[d];
+    return length;
+}
+
 bool pg_same_shape(const pg_view *a, const pg_view *b);
 
 // Whether the elements follow each other in row-major order without gaps.
 bool pg_is_dense(const pg_view *view);
+
+// Whether the two may have an element in common.
+bool pg_overlaps(const pg_view *a, const pg_view *b);
 
 // Whether writing `out` element by element could change an element of `in` before it is read.
 bool pg_clobbers(const pg_view *out, const pg_view *in);

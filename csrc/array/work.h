@@ -1,4 +1,5 @@
-// What the built-in array operations share: where they run, and the arrays that they make.
+// What the built-in array operations share. Each checks its operands and draws up a plan, which
+// the caller then runs or spawns.
 #ifndef PG_ARRAY_WORK_H
 #define PG_ARRAY_WORK_H
 
@@ -12,11 +13,50 @@ typedef struct {
     const pg_device *device;
 } pg_site;
 
-// Places a task and runs it. One that touches f64 arrays, or `needs_f64`, needs a device with f64.
-pg_status pg_array_run(pg_site site, pg_task *task, bool needs_f64);
+// An array, or a number where `view` is NULL.
+typedef struct {
+    const pg_view *view;
+    pg_number number;
+} pg_input;
 
-// Passes on the status of computing a new array, and on failure releases the array.
-pg_status pg_keep_if_computed(pg_view *result, pg_status status);
+enum { PG_PLAN_ACCESSES = 3, PG_PLAN_BYTES = 512 };
+
+// A task with room for all that it points to, so it must stay where it was begun. It holds no
+// references.
+typedef struct {
+    pg_task task;
+    pg_access accesses[PG_PLAN_ACCESSES];
+    _Alignas(8) char arguments[PG_PLAN_BYTES];
+} pg_plan;
+
+// Starts a plan, and gives its arguments as a `type`, to be filled in.
+#define PG_PLAN_BEGIN(plan, type, label, body, hooks)                                              \
+    ({                                                                                             \
+        _Static_assert(sizeof(type) <= PG_PLAN_BYTES, "the arguments fit");                        \
+        (type *)pg_plan_begin(plan, sizeof(type), label, body, hooks);                             \
+    })
+
+static inline void *pg_plan_begin(pg_plan *plan, size_t size, const char *label, pg_task_body *body,
+                                  const pg_task_hooks *hooks) {
+    plan->task = (pg_task){.label = label,
+                           .body = body,
+                           .arguments = plan->arguments,
+                           .accesses = plan->accesses,
+                           .argument_size = size,
+                           .hooks = hooks,
+                           .dialects = PG_ANY_DIALECT};
+    return plan->arguments;
+}
+
+// Returns the position of the access.
+static inline int pg_plan_access(pg_plan *plan, const pg_view *view, pg_mode mode) {
+    plan->accesses[plan->task.access_count] = (pg_access){.view = *view, .mode = mode};
+    plan->task.needs_f64 |= view->dtype == PG_F64;
+    return plan->task.access_count++;
+}
+
+// Ends a plan by choosing its place.
+pg_status pg_plan_place(pg_plan *plan, pg_site site);
 
 // The host's address of the view's storage, with the view made current there or claimed for
 // writing. It is good until the runtime is next called.

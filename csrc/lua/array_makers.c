@@ -16,7 +16,8 @@ static const pg_view *push_new(lua_State *L, pg_site *site) {
 static int make_full(lua_State *L) {
     pg_site site;
     const pg_view *out = push_new(L, &site);
-    PG_LUA_ALLOCATING(L, pg_array_assign(site, out, pg_lua_check_input(L, 4)));
+    pg_plan plan;
+    pg_lua_carry_out(L, &plan, pg_plan_assign(&plan, site, pg_lua_check_input(L, 4), out));
     return 1;
 }
 
@@ -26,11 +27,12 @@ static int make_ramp(lua_State *L) {
     const pg_view *out = push_new(L, &site);
     pg_formula ramp = {
         MAP_RAMP, "linspace", 2, {pg_lua_check_input(L, 4), pg_lua_check_input(L, 5)}};
-    PG_LUA_ALLOCATING(L, pg_array_map(site, &ramp, out));
+    pg_plan plan;
+    pg_lua_carry_out(L, &plan, pg_plan_map(&plan, site, &ramp, out));
     if (out->shape[0] < 2) return 1;
     pg_view last = *out;
     pg_narrow(&last, 0, out->shape[0] - 1, 1, 1);
-    PG_LUA_ALLOCATING(L, pg_array_assign(site, &last, pg_lua_check_input(L, 6)));
+    pg_lua_carry_out(L, &plan, pg_plan_assign(&plan, site, pg_lua_check_input(L, 6), &last));
     return 1;
 }
 
@@ -47,7 +49,8 @@ static int make_random(lua_State *L) {
     pg_site site;
     const pg_view *out = push_new(L, &site);
     luaL_argcheck(L, out->dtype >= PG_I64, 2, "no kernel draws this type");
-    PG_LUA_ALLOCATING(L, pg_array_draw(site, values, out));
+    pg_plan plan;
+    pg_lua_carry_out(L, &plan, pg_plan_draw(&plan, site, values, out));
     return 1;
 }
 

@@ -3,7 +3,7 @@
 #include "lua/array_parts.h"
 
 typedef struct {
-    const char *label, *metamethod; // it is a method, named by its label, if it has no metamethod
+    const char *label, *metamethod;
     map_operation operation;
     int count;
 } function;
@@ -44,19 +44,34 @@ pg_input pg_lua_check_input(lua_State *L, int index) {
     return (pg_input){.view = view};
 }
 
-static pg_status evaluate(lua_State *L, const function *called, pg_view *result) {
+static int evaluate(lua_State *L, const function *called, pg_view *out) {
     pg_formula formula = {called->operation, called->label, called->count, {{0}}};
     for (int k = 0; k < called->count; k++) formula.inputs[k] = pg_lua_check_input(L, k + 1);
-    return pg_array_evaluate(pg_lua_site(L), &formula, result);
+    pg_plan plan;
+    pg_lua_carry_out(L, &plan, pg_plan_formula(&plan, pg_lua_site(L), &formula, out));
+    return 1;
 }
 
-static int call_function(lua_State *L) {
+static int call_operator(lua_State *L) {
+    return evaluate(L, lua_touserdata(L, lua_upvalueindex(1)), pg_lua_push_result(L));
+}
+
+// A method takes its destination after its inputs, or makes one.
+static int call_method(lua_State *L) {
     const function *called = lua_touserdata(L, lua_upvalueindex(1));
-    if (!called->metamethod && lua_gettop(L) != called->count)
-        pg_lua_raise(L, "call it as a:%s(%s)", called->label, called->count == 2 ? "b" : "");
-    pg_view *result = pg_lua_push_closed_array(L);
-    PG_LUA_ALLOCATING(L, evaluate(L, called, result));
-    return 1;
+    int destination = called->count + 1;
+    lua_settop(L, destination);
+    if (lua_isnil(L, destination)) return call_operator(L);
+    const pg_view *out = pg_lua_test_array(L, destination);
+    if (!out)
+        pg_lua_raise(L, "call it as a:%s(%s[out]), where out is an array for the result, not a %s",
+                     called->label, called->count == 2 ? "b, " : "", luaL_typename(L, destination));
+    for (int k = 1; k < destination; k++) {
+        const pg_view *in = pg_lua_test_array(L, k);
+        if (in && pg_clobbers(out, in)) pg_lua_replace_with_copy(L, k, in->dtype);
+    }
+    pg_view open = *pg_lua_check_array(L, destination);
+    return evaluate(L, called, &open);
 }
 
 static const pg_reduction reductions[] = {
@@ -64,56 +79,55 @@ static const pg_reduction reductions[] = {
     {.label = "min", .operation = REDUCE_MIN},
     {.label = "max", .operation = REDUCE_MAX},
     {.label = "dot", .operation = REDUCE_DOT},
-    {.label = "mean", .operation = REDUCE_SUM, .as_real = true},
-    {.label = "norm", .operation = REDUCE_DOT, .as_real = true},
+    {.label = "mean", .operation = REDUCE_SUM, .finish = FINISH_MEAN},
+    {.label = "norm", .operation = REDUCE_SQUARES, .finish = FINISH_ROOT},
 };
 
-// Fills in the operands from the stack.
-static const pg_reduction *of_arguments(lua_State *L, pg_reduction *reduction) {
-    reduction->x = pg_lua_check_array(L, 1);
-    if (reduction->operation == REDUCE_DOT) reduction->y = pg_lua_check_array(L, 2);
-    return reduction;
+static int push_reduced(lua_State *L, void *arguments) {
+    pg_lua_push_number(L, pg_reduction_result(arguments));
+    return 1;
 }
 
-static int reduce_along(lua_State *L, pg_reduction *reduction) {
-    const pg_view *view = pg_lua_check_array(L, 1);
+static int check_dimension(lua_State *L, const pg_reduction *reduction) {
     int64_t dimension = pg_lua_check_whole(L, 2, "the dimension to reduce");
-    if (dimension < 1 || dimension > view->rank)
-        pg_lua_raise(L, "%s: shape %s has no dimension %lld", reduction->label, PG_SHAPE_OF(view),
-                     (long long)dimension);
-    if (view->rank == 1) return 0;
-    pg_view *result = pg_lua_push_closed_array(L);
-    PG_LUA_ALLOCATING(L, pg_array_reduce_along(pg_lua_site(L), of_arguments(L, reduction),
-                                               (int)dimension - 1, result));
-    return 1;
+    if (dimension < 1 || dimension > reduction->x->rank)
+        pg_lua_raise(L, "%s: shape %s has no dimension %lld", reduction->label,
+                     PG_SHAPE_OF(reduction->x), (long long)dimension);
+    return (int)dimension - 1;
 }
 
 static int call_reduction(lua_State *L) {
     pg_reduction reduction = *(const pg_reduction *)lua_touserdata(L, lua_upvalueindex(1));
-    if (reduction.operation != REDUCE_DOT && !lua_isnoneornil(L, 2) && reduce_along(L, &reduction))
-        return 1;
-    pg_number result = {0};
-    PG_LUA_ALLOCATING(L, pg_array_reduce(pg_lua_site(L), of_arguments(L, &reduction), &result));
-    pg_lua_push_number(L, result);
-    return 1;
+    pg_plan plan;
+    reduction.x = pg_lua_check_array(L, 1);
+    if (reduction.operation == REDUCE_DOT) {
+        reduction.y = pg_lua_check_array(L, 2);
+    } else if (!lua_isnoneornil(L, 2)) {
+        int dimension = check_dimension(L, &reduction);
+        if (reduction.x->rank > 1) {
+            pg_view *result = pg_lua_push_result(L);
+            reduction.x = pg_lua_check_array(L, 1);
+            pg_lua_carry_out(L, &plan, pg_plan_reduction_along(&plan, pg_lua_site(L), &reduction, dimension, result));
+            return 1;
+        }
+    }
+    pg_lua_check(L, pg_plan_reduction(&plan, pg_lua_site(L), &reduction));
+    return pg_lua_submit(L, &plan.task, push_reduced);
 }
 
-static void push_closure(lua_State *L, lua_CFunction call, const void *description) {
+// `table` is the index that the table has once the closure is on the stack.
+static void set_closure(lua_State *L, int table, const char *name, lua_CFunction call,
+                        const void *description) {
     lua_pushlightuserdata(L, (void *)description);
     lua_pushcclosure(L, call, 1);
+    lua_setfield(L, table, name);
 }
 
-// The real sums are the raw material of `mean` and `norm`, which Lua finishes.
 void pg_lua_add_array_math(lua_State *L) {
     for (const function *each = functions; each < functions + PG_COUNT_OF(functions); each++) {
-        push_closure(L, call_function, each);
-        lua_setfield(L, each->metamethod ? -3 : -2,
-                     each->metamethod ? each->metamethod : each->label);
+        set_closure(L, -2, each->label, call_method, each);
+        if (each->metamethod) set_closure(L, -3, each->metamethod, call_operator, each);
     }
-    luaL_getsubtable(L, -2, "real_sums");
-    for (size_t k = 0; k < PG_COUNT_OF(reductions); k++) {
-        push_closure(L, call_reduction, &reductions[k]);
-        lua_setfield(L, reductions[k].as_real ? -2 : -3, reductions[k].label);
-    }
-    lua_pop(L, 1);
+    for (size_t k = 0; k < PG_COUNT_OF(reductions); k++)
+        set_closure(L, -2, reductions[k].label, call_reduction, &reductions[k]);
 }

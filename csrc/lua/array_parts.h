@@ -4,10 +4,26 @@
 
 #include "array/map.h"
 #include "lua/array.h"
+#include "lua/task.h"
 
 // Pushes an array that is closed until its view is given a storage, whose reference it then owns.
 // Finalizers may run meanwhile, so look at other arrays afterwards.
 pg_view *pg_lua_push_closed_array(lua_State *L);
+
+// The same for an array that is about to take memory, so this is when garbage is collected.
+static inline pg_view *pg_lua_push_result(lua_State *L) {
+    pg_lua_reclaim(L, false);
+    return pg_lua_push_closed_array(L);
+}
+
+// Submits a plan, or raises the error of drawing it up.
+static inline void pg_lua_carry_out(lua_State *L, const pg_plan *plan, pg_status planned) {
+    pg_lua_check(L, planned);
+    pg_lua_submit(L, &plan->task, NULL);
+}
+
+// Puts a dense copy in the place of the array at `index`. It is made at once, also when spawning.
+void pg_lua_replace_with_copy(lua_State *L, int index, pg_dtype dtype);
 
 // Gives the array on top of the stack its `seed` field.
 void pg_lua_set_array_seed(lua_State *L, int64_t seed);

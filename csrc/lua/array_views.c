@@ -68,6 +68,7 @@ static void narrow_to_range(lua_State *L, int index, pg_view *view, int dimensio
 
 // Dimensions are taken from the last, so that dropping one does not renumber those still to do.
 static int array_slice(lua_State *L) {
+    pg_lua_check_array(L, 1);
     int given = lua_gettop(L) - 1;
     pg_view *view = push_alias(L);
     if (given > view->rank)
@@ -105,14 +106,32 @@ static int array_reshape(lua_State *L) {
     return 1;
 }
 
+static pg_status copy_now(lua_State *L, int index, pg_dtype dtype, pg_view *result) {
+    pg_site site = pg_lua_site(L);
+    pg_plan plan;
+    pg_storage_release(result->storage); // of an attempt that ran out of memory
+    result->storage = NULL;
+    PG_TRY(pg_plan_convert(&plan, site, pg_lua_check_array(L, index), dtype, result));
+    return pg_run(site.runtime, &plan.task);
+}
+
+void pg_lua_replace_with_copy(lua_State *L, int index, pg_dtype dtype) {
+    pg_view *result = pg_lua_push_closed_array(L);
+    PG_LUA_ALLOCATING(L, copy_now(L, index, dtype, result));
+    lua_replace(L, index);
+}
+
 void pg_lua_assign(lua_State *L, int to, int from) {
+    const pg_view *out = pg_lua_check_array(L, to), *in = pg_lua_test_array(L, from);
+    if (in && pg_clobbers(out, in)) pg_lua_replace_with_copy(L, from, in->dtype);
     if (lua_istable(L, from)) {
-        pg_lua_push_array_of_table(L, from, pg_lua_check_array(L, to)->dtype);
-        from = lua_gettop(L);
-        lua_toclose(L, from);
+        pg_lua_push_array_of_table(L, from, out->dtype);
+        lua_replace(L, from);
     }
-    PG_LUA_ALLOCATING(
-        L, pg_array_assign(pg_lua_site(L), pg_lua_check_array(L, to), pg_lua_check_input(L, from)));
+    pg_plan plan;
+    pg_lua_carry_out(L, &plan,
+                     pg_plan_assign(&plan, pg_lua_site(L), pg_lua_check_input(L, from),
+                                    pg_lua_check_array(L, to)));
 }
 
 static int array_assign(lua_State *L) {
@@ -128,8 +147,9 @@ static int array_fill(lua_State *L) {
 }
 
 static int push_converted(lua_State *L, pg_dtype dtype) {
-    pg_view *result = pg_lua_push_closed_array(L);
-    PG_LUA_ALLOCATING(L, pg_array_convert(pg_lua_site(L), pg_lua_check_array(L, 1), dtype, result));
+    pg_view *result = pg_lua_push_result(L);
+    pg_plan plan;
+    pg_lua_carry_out(L, &plan, pg_plan_convert(&plan, pg_lua_site(L), pg_lua_check_array(L, 1), dtype, result));
     return 1;
 }
 
@@ -141,8 +161,10 @@ static int array_astype(lua_State *L) {
 }
 
 static int array_transpose(lua_State *L) {
-    pg_view *result = pg_lua_push_closed_array(L);
-    PG_LUA_ALLOCATING(L, pg_array_transpose(pg_lua_site(L), pg_lua_check_array(L, 1), result));
+    pg_lua_check_array(L, 1);
+    pg_view *result = pg_lua_push_result(L);
+    pg_plan plan;
+    pg_lua_carry_out(L, &plan, pg_plan_transpose(&plan, pg_lua_site(L), pg_lua_check_array(L, 1), result));
     return 1;
 }
 

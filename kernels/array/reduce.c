@@ -6,8 +6,10 @@
 typedef u64 total;
 #elif defined(HAS_F64)
 typedef f64 total;
+#define SCALE scale.wide
 #else
 typedef f32 total;
+#define SCALE scale.narrow
 #endif
 
 // Folds a block into `result` through several independent chains, which become vector lanes.
@@ -32,12 +34,15 @@ typedef f32 total;
         chains[c] = combine(chains[c], next);                                                      \
     }
 
-INLINE total sum_of_block(int operation, const element *x, const element *y, i64 n) {
+INLINE total square(total x) { return x * x; }
+
+INLINE total sum_of_block(const reduce_values *values, const element *x, const element *y, i64 n) {
     total sum = 0;
-    switch (operation) {
+    switch (values->operation) {
     case REDUCE_SUM: FOLD(total, sum, 0, ADD, x[k]); break;
     case REDUCE_DOT: FOLD(total, sum, 0, ADD, (total)x[k] * (total)y[k]); break;
 #ifdef REAL_ELEMENTS
+    case REDUCE_SQUARES: FOLD(total, sum, 0, ADD, square(x[k] * values->SCALE)); break;
     case REDUCE_FRACTIONS: FOLD(total, sum, 0, ADD, x[k] != floor(x[k])); break;
 #else
     case REDUCE_ZEROS: FOLD(total, sum, 0, ADD, x[k] == 0); break;
@@ -71,10 +76,24 @@ INLINE total value_of(running_sum so_far) {
              part##_end = given->segments * given->parts * (GROUP + 1) / GROUPS;                   \
          part < part##_end; part++)
 
+// Where a part starts, or if `next` is 1, where it ends.
 INLINE i64 part_start(const reduce_values *values, i64 part, int next) {
-    if (values->parts == 1) return (part + next) * values->length;
-    return part / values->parts * values->length +
+    if (values->parts == 1) return values->first + (part + next) * values->length;
+    return values->first + part / values->parts * values->length +
            share_start(values->length, part % values->parts + next, values->parts);
+}
+
+INLINE void store_result(GLOBAL total *out, i64 part, total result, const reduce_values *values) {
+#ifdef REAL_ELEMENTS
+    if (values->finish == FINISH_MEAN) result /= (total)values->mean_of;
+    if (values->finish == FINISH_ROOT) result = sqrt(result);
+#endif
+    switch (values->out_holds) {
+    case HOLDS_U8: ((GLOBAL u8 *)out)[part] = (u8)result; break;
+    case HOLDS_I32: ((GLOBAL i32 *)out)[part] = (i32)result; break;
+    case HOLDS_F32: ((GLOBAL f32 *)out)[part] = (f32)result; break;
+    default: out[part] = result;
+    }
 }
 
 KERNEL void reduce_sums(GLOBAL total *out, GLOBAL const u8 *x, GLOBAL const u8 *y,
@@ -89,11 +108,11 @@ KERNEL void reduce_sums(GLOBAL total *out, GLOBAL const u8 *x, GLOBAL const u8 *
             const element *xs = fetch(x_block, x, &given->x, first, n);
             const element *ys =
                 given->operation == REDUCE_DOT ? fetch(y_block, y, &given->y, first, n) : xs;
-            so_far = add_to(so_far, sum_of_block(given->operation, xs, ys, n));
+            so_far = add_to(so_far, sum_of_block(given, xs, ys, n));
         }
         total sum = value_of(so_far);
         GROUP_REDUCE(scratch, sum, ADD);
-        if (LANE == 0) out[part] = sum;
+        if (LANE == 0) store_result(out, part, sum, given);
     }
 }
 EXPORT_KERNEL(reduce_sums, 3)
@@ -106,7 +125,8 @@ KERNEL void reduce_extremes(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_
     BLOCK_OF(x_block);
     bool least = given->operation == REDUCE_MIN;
     FOR_PARTS(part) {
-        element best = *fetch(x_block, x, &given->x, part / given->parts * given->length, 1);
+        i64 segment_start = given->first + part / given->parts * given->length;
+        element best = *fetch(x_block, x, &given->x, segment_start, 1);
         i64 end = part_start(given, part, 1);
         FOR_BLOCKS(first, n, part_start(given, part, 0), end) {
             const element *xs = fetch(x_block, x, &given->x, first, n);
@@ -116,7 +136,7 @@ KERNEL void reduce_extremes(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_
                 FOLD(element, best, best, MAXIMUM, xs[k]);
         }
         GROUP_REDUCE(scratch, best, EXTREME);
-        if (LANE == 0) out[part] = (total)best;
+        if (LANE == 0) store_result(out, part, (total)best, given);
     }
 }
 EXPORT_KERNEL(reduce_extremes, 2)

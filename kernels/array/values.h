@@ -65,8 +65,9 @@ typedef enum {
     MAP_FIRST_TRANSCENDENTAL = MAP_POWER,
 } map_operation;
 
+// Computes `count` elements from `first`.
 typedef struct {
-    i64 count;
+    i64 first, count;
     i32 operation, inputs;
     operand out, x, y;
 } map_values;
@@ -74,17 +75,21 @@ typedef struct {
 typedef enum {
     REDUCE_SUM,
     REDUCE_DOT,
+    REDUCE_SQUARES,   // of the elements times `scale`
     REDUCE_ZEROS,     // counts them
     REDUCE_FRACTIONS, // counts the elements that are not whole
     REDUCE_MIN,
     REDUCE_MAX,
 } reduce_operation;
 
-// The operands are `segments` runs of `length` elements. Each is cut into `parts` parts, and each
-// part gives one result.
+typedef enum { FINISH_AS_IS, FINISH_MEAN, FINISH_ROOT } reduce_finish;
+
+// From element `first`, the operands are `segments` runs of `length` elements. Each is cut into
+// `parts` parts, and each part gives one result, which is finished and stored as `out_holds`.
 typedef struct {
-    i64 segments, length, parts;
-    i32 operation;
+    i64 first, segments, length, parts, mean_of;
+    scalar scale;
+    i32 operation, finish, out_holds;
     operand x, y;
 } reduce_values;
 

@@ -166,4 +166,9 @@ function arrays.random(shape, settings)
   return make.set_seed((real and random_reals or random_integers)(shape, given), given.seed)
 end
 
+---The product of an m×k and a k×n matrix, or of each pair in batches of count×m×k and count×k×n.
+---Either factor may also be one matrix or vector for the whole batch. Writes to `out` if given.
+---@type fun(a: perigee.Array, b: perigee.Array, out?: perigee.Array): perigee.Array
+arrays.matmul = core.array_products.matmul
+
 return arrays

@@ -4,4 +4,5 @@ local gather = require "perigee.topics"
 return gather({ version = "0.1.0" }, "perigee.", {
   "devices",
   "arrays",
+  "shoppers",
 })

@@ -1,0 +1,1 @@
+matmul/products.variants := f32 double

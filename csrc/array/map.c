@@ -44,7 +44,10 @@ static void narrow_map(void *arguments, int64_t first, int64_t count, pg_access 
 static void rebase_map(void *arguments, int access, int64_t origin) {
     map_job *job = arguments;
     map_values *values = &job->values;
-    (access == 0 ? &values->out : access == job->x_access ? &values->x : &values->y)->offset -= origin;
+    (access == 0               ? &values->out
+     : access == job->x_access ? &values->x
+                               : &values->y)
+        ->offset -= origin;
 }
 
 pg_status pg_plan_map(pg_plan *plan, pg_site site, const pg_formula *formula, const pg_view *out) {

@@ -67,9 +67,8 @@ static pg_status launch_tiled(pg_place *place, pg_buffer *const *buffers, const 
                            &kernel));
     int64_t blocks = (values.m + ROWS_PER_GROUP - 1) / ROWS_PER_GROUP *
                      ((values.n + ROWS_PER_GROUP - 1) / ROWS_PER_GROUP);
-    size_t groups =
-        groups_for(place, values.count * blocks,
-                   (double)(values.count * values.m * values.n) * (double)values.k);
+    size_t groups = groups_for(place, values.count * blocks,
+                               (double)(values.count * values.m * values.n) * (double)values.k);
     size_t bytes = pg_place_device(place)->group_size == 1 ? groups * PANEL_BYTES : 1;
     pg_buffer *panels;
     PG_TRY(pg_place_alloc(place, bytes, &panels));

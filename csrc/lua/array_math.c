@@ -107,7 +107,9 @@ static int call_reduction(lua_State *L) {
         if (reduction.x->rank > 1) {
             pg_view *result = pg_lua_push_result(L);
             reduction.x = pg_lua_check_array(L, 1);
-            pg_lua_carry_out(L, &plan, pg_plan_reduction_along(&plan, pg_lua_site(L), &reduction, dimension, result));
+            pg_lua_carry_out(
+                L, &plan,
+                pg_plan_reduction_along(&plan, pg_lua_site(L), &reduction, dimension, result));
             return 1;
         }
     }

@@ -149,7 +149,8 @@ static int array_fill(lua_State *L) {
 static int push_converted(lua_State *L, pg_dtype dtype) {
     pg_view *result = pg_lua_push_result(L);
     pg_plan plan;
-    pg_lua_carry_out(L, &plan, pg_plan_convert(&plan, pg_lua_site(L), pg_lua_check_array(L, 1), dtype, result));
+    pg_lua_carry_out(
+        L, &plan, pg_plan_convert(&plan, pg_lua_site(L), pg_lua_check_array(L, 1), dtype, result));
     return 1;
 }
 
@@ -164,7 +165,8 @@ static int array_transpose(lua_State *L) {
     pg_lua_check_array(L, 1);
     pg_view *result = pg_lua_push_result(L);
     pg_plan plan;
-    pg_lua_carry_out(L, &plan, pg_plan_transpose(&plan, pg_lua_site(L), pg_lua_check_array(L, 1), result));
+    pg_lua_carry_out(L, &plan,
+                     pg_plan_transpose(&plan, pg_lua_site(L), pg_lua_check_array(L, 1), result));
     return 1;
 }
 

@@ -50,7 +50,8 @@ typedef u64 receipt;
 INLINE receipt as_receipt(f32 sum) {
     u64 bits = as_uint(sum), exponent = bits >> 23 & 0xFF, sign = bits >> 31 << 63;
     if (exponent == 0) return sign;
-    return sign | (exponent == 0xFF ? 0x7FF : exponent + 1023 - 127) << 52 | (bits & 0x7FFFFF) << 29;
+    return sign | (exponent == 0xFF ? 0x7FF : exponent + 1023 - 127) << 52 |
+           (bits & 0x7FFFFF) << 29;
 }
 #endif
 

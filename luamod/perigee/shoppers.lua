@@ -1,7 +1,7 @@
 -- Shoppers: many independent workers that each fill two private matrices and multiply them.
-local core = require "perigee.core"
+local core = require("perigee.core")
 local fail = require("perigee.errors").fail
-local options = require "perigee.options"
+local options = require("perigee.options")
 
 local products = core.array_products
 
@@ -26,7 +26,9 @@ end
 Shoppers.__close = Shoppers.close
 
 function Shoppers:__tostring()
-  if not self.count then return "shoppers (closed)" end
+  if not self.count then
+    return "shoppers (closed)"
+  end
   local side, place = self.dimension, self.device and " on " .. self.device.id or ""
   return ("%d shoppers of %dx%d f32%s"):format(self.count, side, side, place)
 end
@@ -35,12 +37,9 @@ local fill = options.rule("a number that f32 holds, or an array", function(value
   return core.array.is_array(value) or type(value) == "number" and math.abs(value + 0.0) < 3.4e38
 end)
 
-local dimension = options.rule(
-  "a whole number from 1 to " .. products.most_dimension,
-  function(value)
-    return options.positive_count.accepts(value) and value <= products.most_dimension
-  end
-)
+local dimension = options.rule("a whole number from 1 to " .. products.most_dimension, function(value)
+  return options.positive_count.accepts(value) and value <= products.most_dimension
+end)
 
 local rules = {
   count = options.count,
@@ -64,7 +63,7 @@ local shoppers = {}
 ---@return perigee.Shoppers
 function shoppers.shoppers(settings)
   local given = options.check("perigee.shoppers", settings, rules)
-  for _, name in ipairs { "a", "b" } do
+  for _, name in ipairs({ "a", "b" }) do
     local shape = type(given[name]) ~= "number" and given[name].shape
     given.count = given.count or shape and shape[1]
     if shape and (#shape ~= 1 or shape[1] ~= given.count) then

@@ -1,0 +1,67 @@
+-- Element-wise operations, reductions and indexing, beside NumPy. Results are left to the collector,
+-- as a script would leave them, and its time counts.
+local perigee = require "perigee"
+local tools = require "bench.tools"
+
+-- A name, our statement and NumPy's. a and b are f64 vectors, f is a as f32, m is a as a matrix.
+local operations = {
+  { "add", "local _ = a + b", "a + b" },
+  { "axpy", "local _ = a + 2 * b", "a + 2 * b" },
+  { "scale-f32", "local _ = f * 3", "f * 3" },
+  { "in-place", "a:add(b, a)", "numpy.add(a, b, out=a)" },
+  { "sqrt", "a:sqrt()", "numpy.sqrt(a)" },
+  { "exp", "a:exp()", "numpy.exp(a)" },
+  { "sin", "a:sin()", "numpy.sin(a)" },
+  { "sum", "a:sum()", "a.sum()" },
+  { "max", "a:max()", "a.max()" },
+  { "dot", "a:dot(b)", "a.dot(b)" },
+  { "norm", "a:norm()", "numpy.linalg.norm(a)" },
+  { "row-sums", "m:sum(2)", "m.sum(1)" },
+  { "column-sums", "m:sum(1)", "m.sum(0)" },
+  { "normal", 'perigee.random(n, { seed = 1, distribution = "normal" })', "random.normal(size=n)" },
+}
+
+local indexing = {
+  { "read", "local _ = a[7]", "a[7]" },
+  { "write", "a[7] = 0.5", "a[7] = 0.5" },
+  { "get", "m:get(7, 3)", "m[6, 2]" },
+  { "set", "m:set(7, 3, 0.5)", "m[6, 2] = 0.5" },
+  { "row-write", "m[7][3] = 0.5", "m[6][2] = 0.5" },
+}
+
+---@param name string
+---@param case string[]
+---@param n integer
+---@param calls integer
+---@return table row
+local function row(name, case, n, calls)
+  return {
+    name = name,
+    job = ("%s, on %d elements"):format(case[2], n),
+    target = 1,
+    peer = function()
+      return tools.python_peer("arrays.py", case[3], n, calls)
+    end,
+    ours = function()
+      local loop = "local perigee, a, b, f, m, n = ...; for _ = 1, %d do %s end"
+      local repeated = assert(load(loop:format(calls, case[2])))
+      local a, b = perigee.random(n, { seed = 1 }), perigee.random(n, { seed = 2 })
+      local f, m = a:astype "f32", a:reshape { -1, n == 100 and 10 or 1000 }
+      return tools.best(function()
+        repeated(perigee, a, b, f, m, n)
+      end, 3) / calls
+    end,
+  }
+end
+
+local rows = {}
+for _, case in ipairs(operations) do
+  rows[#rows + 1] = row("array-100-" .. case[1], case, 100, 20000)
+end
+for _, case in ipairs(operations) do
+  rows[#rows + 1] = row("array-10m-" .. case[1], case, 10000000, 4)
+end
+for _, case in ipairs(indexing) do
+  rows[#rows + 1] = row("array-index-" .. case[1], case, 100, 200000)
+end
+return rows

@@ -1,9 +1,15 @@
 #include "array/reduce.h"
 
+enum {
+    LEAST_WIDTH_ACROSS = 8, // narrower rows cost more to step through than columns do to gather
+    COLUMNS_PER_THREAD = 4096,
+};
+
 typedef struct {
     reduce_values values;
     pg_dtype dtype; // that the kernel takes the elements as
     int inputs;
+    bool across; // whether it is for reduce_across
     int64_t row_length;
     reduce_finish finish; // of a number; the kernels finish arrays
     pg_number result;
@@ -17,44 +23,61 @@ static pg_dtype total_type(const pg_device *device, pg_dtype dtype) {
     return device->f64 || device->dialect == PG_DIALECT_C ? PG_F64 : PG_F32;
 }
 
-static pg_status launch_pass(pg_place *place, const reduce_values *values, pg_dtype dtype,
-                             size_t groups, pg_buffer *out, pg_buffer *x, pg_buffer *y) {
+typedef struct {
+    const reduce_values *values;
+    pg_dtype dtype;
+    bool across;
+    int64_t groups;
+} pass;
+
+static pg_status launch_pass(pg_place *place, pass step, pg_buffer *out, pg_buffer *x, pg_buffer *y) {
     static const pg_source sources[] = {
         {"array/reduce", "u8", NULL},  {"array/reduce", "i32", NULL}, {"array/reduce", "i64", NULL},
         {"array/reduce", "f32", NULL}, {"array/reduce", "f64", NULL},
     };
-    bool extreme = is_extreme(values->operation);
+    bool sums = !step.across && !is_extreme(step.values->operation);
+    const char *entry = sums ? "reduce_sums" : step.across ? "reduce_across" : "reduce_extremes";
     pg_kernel *kernel;
-    PG_TRY(pg_place_kernel(place, &sources[dtype], extreme ? "reduce_extremes" : "reduce_sums",
-                           &kernel));
-    return extreme ? PG_LAUNCH(place, kernel, groups, *values, out, x)
-                   : PG_LAUNCH(place, kernel, groups, *values, out, x, y);
+    PG_TRY(pg_place_kernel(place, &sources[step.dtype], entry, &kernel));
+    return sums ? PG_LAUNCH(place, kernel, step.groups, *step.values, out, x, y)
+                : PG_LAUNCH(place, kernel, step.groups, *step.values, out, x);
 }
 
-// Where there are more groups than segments, each segment is reduced in parts, and then the parts.
+// How many groups can be kept busy without cutting segments into parts.
+static int64_t groups_without_parts(const pg_place *place, const reduce_job *job) {
+    if (!job->across) return job->values.segments;
+    int64_t lanes = (int64_t)pg_place_device(place)->group_size;
+    int64_t columns = lanes > 1 ? lanes : COLUMNS_PER_THREAD;
+    return (job->values.segments + columns - 1) / columns;
+}
+
+// Where groups are left over, each segment is reduced in parts, and then its parts are.
 static pg_status launch_passes(pg_place *place, reduce_job *job, pg_buffer *const *inputs,
                                pg_buffer *out) {
     reduce_values *values = &job->values;
     pg_buffer *x = inputs[0], *y = inputs[job->inputs - 1];
     int64_t groups = (int64_t)pg_place_groups(place, values->segments * (values->length + 8), 1);
+    int64_t busy = groups_without_parts(place, job);
     values->parts = 1;
-    if (groups < 2 * values->segments)
-        return launch_pass(place, values, job->dtype, groups, out, x, y);
+    if (groups < 2 * busy || values->length < 2)
+        return launch_pass(place, (pass){values, job->dtype, job->across, groups}, out, x, y);
 
     pg_dtype total = total_type(pg_place_device(place), job->dtype);
     reduce_values split = *values, combine = *values;
-    split.parts = combine.length = groups / values->segments;
+    split.parts = combine.length = groups / busy < values->length ? groups / busy : values->length;
     split.finish = FINISH_AS_IS;
     split.out_holds = (i32)total;
     combine.first = 0;
     combine.x = (operand){.holds = (i32)total, .rank = 1, .stride = {1}};
     if (!is_extreme(values->operation)) combine.operation = REDUCE_SUM;
 
-    size_t count = split.segments * split.parts, bytes = count * pg_dtype_size(total);
+    size_t bytes = split.segments * split.parts * pg_dtype_size(total);
     pg_buffer *parts;
     PG_TRY(pg_place_alloc(place, bytes, &parts));
-    pg_status status = launch_pass(place, &split, job->dtype, count, parts, x, y);
-    if (status == PG_OK) status = launch_pass(place, &combine, total, 1, out, parts, parts);
+    pg_status status =
+        launch_pass(place, (pass){&split, job->dtype, job->across, busy * split.parts}, parts, x, y);
+    if (status == PG_OK)
+        status = launch_pass(place, (pass){&combine, total, job->across, busy}, out, parts, parts);
     pg_place_free(place, parts, bytes);
     return status;
 }
@@ -172,6 +195,7 @@ pg_status pg_plan_reduction(pg_plan *plan, pg_site site, const pg_reduction *red
                        PG_SHAPE_OF(x), PG_SHAPE_OF(y));
     reduce_job *job = PG_PLAN_BEGIN(plan, reduce_job, reduction->label, reduce_to_number, &hooks);
     PG_TRY(describe(plan, reduction, x, pg_view_count(x)));
+    job->across = false;
     job->values.segments = 1;
     job->values.finish = FINISH_AS_IS;
     job->finish = reduction->finish;
@@ -183,13 +207,16 @@ pg_status pg_plan_reduction(pg_plan *plan, pg_site site, const pg_reduction *red
 
 pg_status pg_plan_reduction_along(pg_plan *plan, pg_site site, const pg_reduction *reduction,
                                   int dimension, pg_view *result) {
-    pg_view ordered = *reduction->x;
-    pg_move_to_last(&ordered, dimension);
+    pg_view rest = *reduction->x, ordered = rest;
+    int64_t length = rest.shape[dimension];
+    pg_select(&rest, dimension, 0);
     reduce_job *job = PG_PLAN_BEGIN(plan, reduce_job, reduction->label, reduce_to_array, NULL);
-    PG_TRY(describe(plan, reduction, &ordered, ordered.shape[ordered.rank - 1]));
+    job->across = dimension < rest.rank && length > 0 && rest.shape[rest.rank - 1] >= LEAST_WIDTH_ACROSS;
+    pg_move_to_last(&ordered, dimension);
+    for (int d = 0; job->across && d < rest.rank; d++) pg_move_to_last(&ordered, 0);
+    PG_TRY(describe(plan, reduction, &ordered, length));
     bool keeps_type = is_extreme(reduction->operation) || pg_dtype_is_real(job->dtype);
-    PG_TRY(pg_storage_create(site.runtime, keeps_type ? job->dtype : PG_I64, ordered.rank - 1,
-                             ordered.shape, result));
+    PG_TRY(pg_storage_create(site.runtime, keeps_type ? job->dtype : PG_I64, rest.rank, rest.shape, result));
     pg_plan_access(plan, result, PG_WRITE);
     job->values.segments = pg_view_count(result);
     job->values.scale = to_scalar(1);

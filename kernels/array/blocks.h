@@ -45,9 +45,9 @@ typedef f64 element, wrapping;
 
 #define BLOCK_OF(name) element name[BLOCK] __attribute__((aligned(BLOCK == 1 ? 8 : 64)))
 
-#define FOR_BLOCKS(first, n, start, end)                                                           \
-    for (i64 first = (start) + (i64)LANE * BLOCK, n;                                               \
-         n = LESSER(BLOCK, (end)-first), first < (end); first += (i64)GROUP_SIZE * BLOCK)
+#define FOR_BLOCKS(first, n, start, end, size)                                                     \
+    for (i64 first = (start) + (i64)LANE * (size), n;                                              \
+         n = LESSER(size, (end)-first), first < (end); first += (i64)GROUP_SIZE * (size))
 
 // As NumPy's: a NaN on either side is the result.
 #ifdef REAL_ELEMENTS
@@ -124,6 +124,15 @@ INLINE element *in_place(GLOBAL const u8 *buffer, const operand *from, i64 first
     }
 #endif
     return 0;
+}
+
+// Operands that never go through a block can be taken in longer pieces.
+INLINE bool is_always_in_place(const operand *from) {
+#ifdef __OPENCL_VERSION__
+    return false;
+#else
+    return from->holds == HOLDS_ELEMENT && from->rank == 1 && from->stride[0] == 1;
+#endif
 }
 
 // A constant's block is filled once, by fill_if_constant, and gather leaves it alone.

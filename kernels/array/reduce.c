@@ -12,6 +12,9 @@ typedef f32 total;
 #define SCALE scale.narrow
 #endif
 
+// Long enough to hide the end of a fold, and short enough to keep its rounding small.
+#define LONG_BLOCK (8 * BLOCK)
+
 // Folds a block into `result` through several independent chains, which become vector lanes.
 #define FOLD(type, result, start, combine, term)                                                   \
     do {                                                                                           \
@@ -101,13 +104,15 @@ KERNEL void reduce_sums(GLOBAL total *out, GLOBAL const u8 *x, GLOBAL const u8 *
     GROUP_SCRATCH(total, scratch);
     BLOCK_OF(x_block);
     BLOCK_OF(y_block);
+    bool paired = given->operation == REDUCE_DOT;
+    bool direct = is_always_in_place(&given->x) && (!paired || is_always_in_place(&given->y));
+    i64 size = direct ? LONG_BLOCK : BLOCK;
     FOR_PARTS(part) {
         running_sum so_far = {0, 0};
         i64 end = part_start(given, part, 1);
-        FOR_BLOCKS(first, n, part_start(given, part, 0), end) {
+        FOR_BLOCKS(first, n, part_start(given, part, 0), end, size) {
             const element *xs = fetch(x_block, x, &given->x, first, n);
-            const element *ys =
-                given->operation == REDUCE_DOT ? fetch(y_block, y, &given->y, first, n) : xs;
+            const element *ys = paired ? fetch(y_block, y, &given->y, first, n) : xs;
             so_far = add_to(so_far, sum_of_block(given, xs, ys, n));
         }
         total sum = value_of(so_far);
@@ -124,11 +129,12 @@ KERNEL void reduce_extremes(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_
     GROUP_SCRATCH(element, scratch);
     BLOCK_OF(x_block);
     bool least = given->operation == REDUCE_MIN;
+    i64 size = is_always_in_place(&given->x) ? LONG_BLOCK : BLOCK;
     FOR_PARTS(part) {
         i64 segment_start = given->first + part / given->parts * given->length;
         element best = *fetch(x_block, x, &given->x, segment_start, 1);
         i64 end = part_start(given, part, 1);
-        FOR_BLOCKS(first, n, part_start(given, part, 0), end) {
+        FOR_BLOCKS(first, n, part_start(given, part, 0), end, size) {
             const element *xs = fetch(x_block, x, &given->x, first, n);
             if (least)
                 FOLD(element, best, best, MINIMUM, xs[k]);
@@ -140,3 +146,37 @@ KERNEL void reduce_extremes(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_
     }
 }
 EXPORT_KERNEL(reduce_extremes, 2)
+
+#define ACROSS(formula)                                                                            \
+    for (i64 k = 0; k < n; k++) results[k] = (total)(formula);                                     \
+    break
+
+INLINE void fold_across(int operation, total *results, const element *x, i64 n) {
+    switch (operation) {
+    case REDUCE_MIN: ACROSS(MINIMUM((element)results[k], x[k]));
+    case REDUCE_MAX: ACROSS(MAXIMUM((element)results[k], x[k]));
+    case REDUCE_SQUARES: ACROSS(results[k] + square((total)x[k]));
+    default: ACROSS(results[k] + (total)x[k]);
+    }
+}
+
+// For segments that lie side by side, such as the columns of a matrix. Here x is `length` rows with
+// an element of each segment, each part is some of the rows, and the results are `parts` rows.
+KERNEL void reduce_across(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_values)) {
+    BLOCK_OF(x_block);
+    total results[BLOCK];
+    i64 width = given->segments, part = GROUP % given->parts;
+    i64 share = GROUP / given->parts, shares = GROUPS / given->parts;
+    i64 first_row = given->length * part / given->parts;
+    i64 end_row = given->length * (part + 1) / given->parts;
+    i64 end = share_start(width, share + 1, shares);
+    FOR_BLOCKS(first, n, share_start(width, share, shares), end, BLOCK) {
+        const element *xs = fetch(x_block, x, &given->x, first_row * width + first, n);
+        for (i64 k = 0; k < n; k++) results[k] = given->operation >= REDUCE_MIN ? (total)xs[k] : 0;
+        for (i64 row = first_row; row < end_row; row++)
+            fold_across(given->operation, results,
+                        fetch(x_block, x, &given->x, row * width + first, n), n);
+        for (i64 k = 0; k < n; k++) store_result(out, part * width + first + k, results[k], given);
+    }
+}
+EXPORT_KERNEL(reduce_across, 2)

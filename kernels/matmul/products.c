@@ -7,9 +7,6 @@
 #include "matmul/local_tiles.h"
 #endif
 
-#define FOR_GROUP_SHARE(i, count)                                                                  \
-    for (i64 i = (count)*GROUP / GROUPS, i##_end = (count) * (GROUP + 1) / GROUPS; i < i##_end; i++)
-
 // Groups share out the blocks of all the products.
 KERNEL void matmul(GLOBAL real *c, GLOBAL const real *a, GLOBAL const real *b, GLOBAL u8 *scratch,
                    GIVEN(matmul_values)) {
@@ -17,7 +14,9 @@ KERNEL void matmul(GLOBAL real *c, GLOBAL const real *a, GLOBAL const real *b, G
     GLOBAL real *panel = (GLOBAL real *)(scratch + (GROUP_SIZE == 1 ? GROUP * PANEL_BYTES : 0));
     i64 across = (given->n + BLOCK_COLUMNS - 1) / BLOCK_COLUMNS;
     i64 blocks = (given->m + BLOCK_ROWS - 1) / BLOCK_ROWS * across;
-    FOR_GROUP_SHARE(item, given->count * blocks) {
+    i64 run = blocks > 1 ? 1 : RUN_ELEMENTS / (GREATER(given->m, given->n) * given->k) + 1;
+    i64 items = given->count * blocks, end = items * (GROUP + 1) / GROUPS;
+    for (i64 item = items * GROUP / GROUPS; item < end; item += run) {
         i64 matrix = item, row = 0, column = 0;
         if (blocks > 1) {
             matrix = item / blocks;
@@ -31,6 +30,10 @@ KERNEL void matmul(GLOBAL real *c, GLOBAL const real *a, GLOBAL const real *b, G
             .a_stride = given->a.row_stride,
             .b_stride = given->b.row_stride,
             .c_stride = given->c.row_stride,
+            .a_step = given->a.matrix_stride,
+            .b_step = given->b.matrix_stride,
+            .c_step = given->c.matrix_stride,
+            .count = LESSER(run, end - item),
             .m = LESSER(BLOCK_ROWS, given->m - row),
             .k = given->k,
             .n = LESSER(BLOCK_COLUMNS, given->n - column),
@@ -69,8 +72,9 @@ KERNEL void shop(GLOBAL receipt *receipts, GLOBAL const f32 *a_values, GLOBAL co
     GLOBAL f32 *a = (GLOBAL f32 *)own, *b = (GLOBAL f32 *)(own + given->matrix_bytes);
     GLOBAL f32 *panel = (GLOBAL f32 *)(own + 2 * given->matrix_bytes);
     i64 side = given->dimension;
-    product basket = {a, b, 0, side, side, side, side, side, side};
-    FOR_GROUP_SHARE(shopper, given->count) {
+    product basket = {.a = a, .b = b, .a_stride = side, .b_stride = side, .count = 1, .m = side, .k = side, .n = side};
+    i64 end = given->count * (GROUP + 1) / GROUPS;
+    for (i64 shopper = given->count * GROUP / GROUPS; shopper < end; shopper++) {
         fill_matrix(a, side * side, a_values, given->a, shopper);
         fill_matrix(b, side * side, b_values, given->b, shopper);
 #if GROUP_SIZE > 1

@@ -22,6 +22,7 @@ enum {
     // A group's share of a large product. Its rows of a stay in the second-level cache.
     BLOCK_ROWS = 384,
     BLOCK_COLUMNS = 256,
+    RUN_ELEMENTS = 2048, // in a run of small matrices that share one call
 };
 
 #define TILE_SCRATCH(name) LOCAL real *name = 0
@@ -41,12 +42,14 @@ typedef total totalv __attribute__((vector_size(LANES * sizeof(total))));
 
 // These touch only the first `count` lanes' memory. The other lanes load as zero.
 #if defined(__AVX512F__) && !defined(__OPENCL_VERSION__)
+#define MASKS_ARE_FREE true
 #if REAL_BYTES == 8
 #define MASKED(name) _mm512_##name##_pd
 #else
 #define MASKED(name) _mm512_##name##_ps
 #endif
 INLINE realv load_first(const real *address, i64 count) {
+    if (__builtin_constant_p(count) && count == LANES) return load(address);
     return MASKED(maskz_loadu)((maskv)((1U << count) - 1), address);
 }
 
@@ -54,6 +57,7 @@ INLINE void store_first(real *address, realv v, i64 count) {
     MASKED(mask_storeu)(address, (maskv)((1U << count) - 1), v);
 }
 #else
+#define MASKS_ARE_FREE false
 INLINE realv load_first(GLOBAL const real *address, i64 count) {
     if (count == LANES) return load(address);
     real lanes[LANES];
@@ -73,7 +77,13 @@ INLINE void store_first(GLOBAL real *address, realv v, i64 count) {
 }
 #endif
 
-// Rows past the last repeat it, and are dropped at the end. The rows of b hold whole vectors.
+#ifdef __OPENCL_VERSION__
+#define FETCH_AHEAD(address) (void)(address)
+#else
+#define FETCH_AHEAD __builtin_prefetch
+#endif
+
+// Rows past the last repeat it, and are dropped at the end.
 INLINE void multiply_tile(const product *p, i64 first_row, const int rows, const int vectors,
                           bool adds, totalv *sum) {
     i64 live_rows = LESSER(rows, p->m - first_row), last_lanes = p->n - (vectors - 1) * LANES;
@@ -81,16 +91,26 @@ INLINE void multiply_tile(const product *p, i64 first_row, const int rows, const
     realv c[MOST_ROWS][MOST_VECTORS];
     UNROLL
     for (int r = 0; r < rows; r++) {
-        a[r] = p->a + (first_row + LESSER(r, live_rows - 1)) * p->a_stride;
+        a[r] = r == 0 ? p->a + first_row * p->a_stride : a[r - 1] + (r < live_rows ? p->a_stride : 0);
         UNROLL
         for (int v = 0; v < vectors; v++) c[r][v] = splat(0);
     }
     GLOBAL const real *b = p->b;
     i64 k = 0, depth = p->k, b_stride = p->b_stride;
+    // The loop has load slots to spare, in which it fetches the a of a later tile and a column of
+    // the next product's b. Asked for all at once, most would be dropped.
+    GLOBAL const real *later_a = a[0] + 2 * rows * p->a_stride;
+    i64 later_b = p->b_step + first_row / rows % vectors * LANES;
     do {
+        if (vectors > 1) {
+            FETCH_AHEAD(later_a);
+            FETCH_AHEAD(b + later_b);
+            later_a += rows;
+        }
         realv b_row[MOST_VECTORS];
         UNROLL
-        for (int v = 0; v < vectors; v++) b_row[v] = load(b + v * LANES);
+        for (int v = 0; v < vectors; v++)
+            b_row[v] = load_first(b + v * LANES, MASKS_ARE_FREE && v == vectors - 1 ? last_lanes : LANES);
         UNROLL
         for (int r = 0; r < rows; r++) {
             realv a_element = splat(a[r][k]);
@@ -101,22 +121,26 @@ INLINE void multiply_tile(const product *p, i64 first_row, const int rows, const
     } while (++k < depth);
 
     GLOBAL real *out = p->c;
-    i64 c_stride = p->c_stride;
-    UNROLL
-    for (int r = 0; r < rows; r++) {
-        if (r >= live_rows) continue;
-        if (!out) {
-            totalv row_sum = widen(c[r][0]);
-            UNROLL
-            for (int v = 1; v < vectors; v++) row_sum += widen(c[r][v]);
-            *sum += row_sum;
-            continue;
-        }
+    if (!out) {
         UNROLL
         for (int v = 0; v < vectors; v++) {
-            GLOBAL real *address = out + (first_row + r) * c_stride + v * LANES;
+            realv column_sums = c[0][v];
+            UNROLL
+            for (int r = 1; r < rows; r++)
+                if (r < live_rows) column_sums += c[r][v];
+            *sum += widen(column_sums);
+        }
+        return;
+    }
+    out += first_row * p->c_stride;
+    UNROLL
+    for (int r = 0; r < rows; r++, out += p->c_stride) {
+        if (r >= live_rows) break;
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
             i64 lanes = v == vectors - 1 ? last_lanes : LANES;
-            store_first(address, adds ? c[r][v] + load_first(address, lanes) : c[r][v], lanes);
+            if (adds) c[r][v] += load_first(out + v * LANES, lanes);
+            store_first(out + v * LANES, c[r][v], lanes);
         }
     }
 }
@@ -124,7 +148,7 @@ INLINE void multiply_tile(const product *p, i64 first_row, const int rows, const
 // Packing pads the last vector, and keeps long rows from crowding a few sets of the cache.
 INLINE void multiply_panel(product p, const int vectors, GLOBAL real *panel, bool adds,
                            totalv *sum) {
-    if (p.n % LANES != 0 || p.b_stride > 2 * PANEL_WIDTH) {
+    if ((p.n % LANES != 0 && !MASKS_ARE_FREE) || p.b_stride > 2 * PANEL_WIDTH) {
         for (i64 k = 0; k < p.k; k++) {
             UNROLL
             for (int v = 0; v < vectors; v++) {
@@ -134,6 +158,7 @@ INLINE void multiply_panel(product p, const int vectors, GLOBAL real *panel, boo
             }
         }
         p.b = panel;
+        p.b_step = 0;
         p.b_stride = (i64)vectors * LANES;
     }
     i64 row = 0;
@@ -158,7 +183,8 @@ static __attribute__((noinline)) total multiply(const product *whole_product, GL
             UNROLL
             for (int vectors = 1; vectors <= MOST_VECTORS; vectors++)
                 if ((p.n + LANES - 1) / LANES == vectors)
-                    multiply_panel(p, vectors, panel, k > 0, &sum);
+                    for (i64 matrix = 0; matrix < p.count; matrix++)
+                        multiply_panel(product_at(p, matrix), vectors, panel, k > 0, &sum);
         }
     }
     if (whole_product->c) return 0;

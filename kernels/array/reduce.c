@@ -147,6 +147,8 @@ KERNEL void reduce_extremes(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_
 }
 EXPORT_KERNEL(reduce_extremes, 2)
 
+#define ROW_PIECE (BLOCK == 1 ? 1 : 2048) // whose results stay in the first-level cache
+
 #define ACROSS(formula)                                                                            \
     for (i64 k = 0; k < n; k++) results[k] = (total)(formula);                                     \
     break
@@ -164,13 +166,14 @@ INLINE void fold_across(int operation, total *results, const element *x, i64 n) 
 // an element of each segment, each part is some of the rows, and the results are `parts` rows.
 KERNEL void reduce_across(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_values)) {
     BLOCK_OF(x_block);
-    total results[BLOCK];
+    total results[ROW_PIECE] __attribute__((aligned(BLOCK == 1 ? 8 : 64)));
+    i64 size = is_always_in_place(&given->x) ? ROW_PIECE : LESSER(BLOCK, ROW_PIECE);
     i64 width = given->segments, part = GROUP % given->parts;
     i64 share = GROUP / given->parts, shares = GROUPS / given->parts;
     i64 first_row = given->length * part / given->parts;
     i64 end_row = given->length * (part + 1) / given->parts;
     i64 end = share_start(width, share + 1, shares);
-    FOR_BLOCKS(first, n, share_start(width, share, shares), end, BLOCK) {
+    FOR_BLOCKS(first, n, share_start(width, share, shares), end, size) {
         const element *xs = fetch(x_block, x, &given->x, first_row * width + first, n);
         for (i64 k = 0; k < n; k++) results[k] = given->operation >= REDUCE_MIN ? (total)xs[k] : 0;
         for (i64 row = first_row; row < end_row; row++)

@@ -30,7 +30,8 @@ typedef struct {
     int64_t groups;
 } pass;
 
-static pg_status launch_pass(pg_place *place, pass step, pg_buffer *out, pg_buffer *x, pg_buffer *y) {
+static pg_status launch_pass(pg_place *place, pass step, pg_buffer *out, pg_buffer *x,
+                             pg_buffer *y) {
     static const pg_source sources[] = {
         {"array/reduce", "u8", NULL},  {"array/reduce", "i32", NULL}, {"array/reduce", "i64", NULL},
         {"array/reduce", "f32", NULL}, {"array/reduce", "f64", NULL},
@@ -74,8 +75,8 @@ static pg_status launch_passes(pg_place *place, reduce_job *job, pg_buffer *cons
     size_t bytes = split.segments * split.parts * pg_dtype_size(total);
     pg_buffer *parts;
     PG_TRY(pg_place_alloc(place, bytes, &parts));
-    pg_status status =
-        launch_pass(place, (pass){&split, job->dtype, job->across, busy * split.parts}, parts, x, y);
+    pg_status status = launch_pass(
+        place, (pass){&split, job->dtype, job->across, busy * split.parts}, parts, x, y);
     if (status == PG_OK)
         status = launch_pass(place, (pass){&combine, total, job->across, busy}, out, parts, parts);
     pg_place_free(place, parts, bytes);
@@ -211,12 +212,14 @@ pg_status pg_plan_reduction_along(pg_plan *plan, pg_site site, const pg_reductio
     int64_t length = rest.shape[dimension];
     pg_select(&rest, dimension, 0);
     reduce_job *job = PG_PLAN_BEGIN(plan, reduce_job, reduction->label, reduce_to_array, NULL);
-    job->across = dimension < rest.rank && length > 0 && rest.shape[rest.rank - 1] >= LEAST_WIDTH_ACROSS;
+    job->across =
+        dimension < rest.rank && length > 0 && rest.shape[rest.rank - 1] >= LEAST_WIDTH_ACROSS;
     pg_move_to_last(&ordered, dimension);
     for (int d = 0; job->across && d < rest.rank; d++) pg_move_to_last(&ordered, 0);
     PG_TRY(describe(plan, reduction, &ordered, length));
     bool keeps_type = is_extreme(reduction->operation) || pg_dtype_is_real(job->dtype);
-    PG_TRY(pg_storage_create(site.runtime, keeps_type ? job->dtype : PG_I64, rest.rank, rest.shape, result));
+    PG_TRY(pg_storage_create(site.runtime, keeps_type ? job->dtype : PG_I64, rest.rank, rest.shape,
+                             result));
     pg_plan_access(plan, result, PG_WRITE);
     job->values.segments = pg_view_count(result);
     job->values.scale = to_scalar(1);

@@ -56,8 +56,8 @@ static void read_element(lua_State *L, reader *reading) {
     const pg_view *view = reading->view;
     if (lua_type(L, -1) != LUA_TNUMBER) {
         const char *found = luaL_typename(L, -1);
-        pg_lua_raise(L, "%sentry %s must be a number, not %s",
-                     is_list(L, -1) ? "the table is ragged: " : "",
+        const char *cause = is_list(L, -1) ? "the table is ragged: " : "";
+        pg_lua_raise(L, "%sentry %s must be a number, not %s", cause,
                      push_position(L, reading, view->rank), found);
     }
     if (pg_store_number(view->dtype, pg_lua_to_number(L, -1), reading->next) != PG_OK)

@@ -84,13 +84,14 @@ INLINE run run_at(const operand *from, i64 index, i64 most) {
     for (i64 done = 0; done < n;) {                                                                \
         run next = run_at(from, first + done, n - done);                                           \
         GLOBAL const type *source = (GLOBAL const type *)buffer + next.offset;                     \
-        for (i64 k = 0; k < next.length; k++) block[done + k] = (element)source[k * stride];       \
+        INDEPENDENT for (i64 k = 0; k < next.length; k++) block[done + k] =                        \
+            (element)source[k * stride];                                                           \
         done += next.length;                                                                       \
     }                                                                                              \
     break
 
-OUTLINE void gather(element *restrict block, GLOBAL const u8 *restrict buffer, const operand *from,
-                    i64 first, i64 n) {
+OUTLINE void gather(element *block, GLOBAL const u8 *buffer, const operand *from, i64 first,
+                    i64 n) {
     i64 stride = from->stride[0];
     switch (from->holds) {
     case HOLDS_U8: GATHER_FROM(u8);
@@ -104,12 +105,13 @@ OUTLINE void gather(element *restrict block, GLOBAL const u8 *restrict buffer, c
     }
 }
 
-OUTLINE void scatter(GLOBAL element *restrict buffer, const element *restrict block,
-                     const operand *to, i64 first, i64 n) {
+OUTLINE void scatter(GLOBAL element *buffer, const element *block, const operand *to, i64 first,
+                     i64 n) {
     i64 stride = to->stride[0];
     for (i64 done = 0; done < n;) {
         run next = run_at(to, first + done, n - done);
-        for (i64 k = 0; k < next.length; k++) buffer[next.offset + k * stride] = block[done + k];
+        INDEPENDENT for (i64 k = 0; k < next.length; k++) buffer[next.offset + k * stride] =
+            block[done + k];
         done += next.length;
     }
 }

@@ -66,7 +66,7 @@ INLINE void arithmetic(int operation, element *out, const element *x, const elem
         if (given->inputs == 2) fill_if_constant(y_block, &given->y, given->count);                \
         i64 start = given->first + share_start(given->count, GROUP, GROUPS);                       \
         i64 end = given->first + share_start(given->count, GROUP + 1, GROUPS);                     \
-        FOR_BLOCKS(first, n, start, end, BLOCK) {                                                         \
+        FOR_BLOCKS(first, n, start, end, BLOCK) {                                                  \
             const element *xs = fetch(x_block, x, &given->x, first, n);                            \
             const element *ys = given->inputs == 2 ? fetch(y_block, y, &given->y, first, n) : xs;  \
             element *dense = in_place(out, &given->out, first, n);                                 \

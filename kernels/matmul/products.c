@@ -72,7 +72,14 @@ KERNEL void shop(GLOBAL receipt *receipts, GLOBAL const f32 *a_values, GLOBAL co
     GLOBAL f32 *a = (GLOBAL f32 *)own, *b = (GLOBAL f32 *)(own + given->matrix_bytes);
     GLOBAL f32 *panel = (GLOBAL f32 *)(own + 2 * given->matrix_bytes);
     i64 side = given->dimension;
-    product basket = {.a = a, .b = b, .a_stride = side, .b_stride = side, .count = 1, .m = side, .k = side, .n = side};
+    product basket = {.a = a,
+                      .b = b,
+                      .a_stride = side,
+                      .b_stride = side,
+                      .count = 1,
+                      .m = side,
+                      .k = side,
+                      .n = side};
     i64 end = given->count * (GROUP + 1) / GROUPS;
     for (i64 shopper = given->count * GROUP / GROUPS; shopper < end; shopper++) {
         fill_matrix(a, side * side, a_values, given->a, shopper);

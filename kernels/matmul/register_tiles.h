@@ -91,7 +91,8 @@ INLINE void multiply_tile(const product *p, i64 first_row, const int rows, const
     realv c[MOST_ROWS][MOST_VECTORS];
     UNROLL
     for (int r = 0; r < rows; r++) {
-        a[r] = r == 0 ? p->a + first_row * p->a_stride : a[r - 1] + (r < live_rows ? p->a_stride : 0);
+        a[r] =
+            r == 0 ? p->a + first_row * p->a_stride : a[r - 1] + (r < live_rows ? p->a_stride : 0);
         UNROLL
         for (int v = 0; v < vectors; v++) c[r][v] = splat(0);
     }
@@ -110,7 +111,8 @@ INLINE void multiply_tile(const product *p, i64 first_row, const int rows, const
         realv b_row[MOST_VECTORS];
         UNROLL
         for (int v = 0; v < vectors; v++)
-            b_row[v] = load_first(b + v * LANES, MASKS_ARE_FREE && v == vectors - 1 ? last_lanes : LANES);
+            b_row[v] =
+                load_first(b + v * LANES, MASKS_ARE_FREE && v == vectors - 1 ? last_lanes : LANES);
         UNROLL
         for (int r = 0; r < rows; r++) {
             realv a_element = splat(a[r][k]);

@@ -23,6 +23,7 @@ Shoppers.shop = products.shop
 function Shoppers:close()
   self.count, self.a, self.b = nil, nil, nil
 end
+
 Shoppers.__close = Shoppers.close
 
 function Shoppers:__tostring()

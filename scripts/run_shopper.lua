@@ -2,7 +2,7 @@
 dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_shopper", "Times many small matrix products on each device.")
+local parser = require "argparse" ("run_shopper", "Times small matrix products on each device.")
 parser:option("--count", "The number of shoppers.", "65536", tonumber)
 parser:option("--dimension", "The side of each shopper's matrices.", "64", tonumber)
 parser:option("--device", "A device to compare with serial. Default: all of them."):count "*"
@@ -14,7 +14,8 @@ local A, B = 123, 456
 ---@param count integer
 ---@return perigee.Shoppers
 local function shoppers_on(device, count)
-  return perigee.shoppers { count = count, dimension = options.dimension, a = A, b = B, device = device }
+  local side = options.dimension
+  return perigee.shoppers { count = count, dimension = side, a = A, b = B, device = device }
 end
 
 ---@return perigee.Device[]

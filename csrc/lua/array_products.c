@@ -8,7 +8,7 @@ static const double MULTIPLY_ADDS_PER_CHUNK = 0x1p35;
 // `cost` is the multiply-adds of the whole plan.
 static void submit_in_chunks(lua_State *L, const pg_plan *plan, double cost) {
     int64_t iterations = plan->task.iterations;
-    if (cost <= MULTIPLY_ADDS_PER_CHUNK || iterations < 2 || pg_lua_wanted_dialects(L)) {
+    if (cost <= MULTIPLY_ADDS_PER_CHUNK || iterations < 2) {
         pg_lua_submit(L, &plan->task, NULL);
         return;
     }

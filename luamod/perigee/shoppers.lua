@@ -35,7 +35,8 @@ function Shoppers:__tostring()
 end
 
 local fill = options.rule("a number that f32 holds, or an array", function(value)
-  return core.array.is_array(value) or type(value) == "number" and math.abs(value + 0.0) < 3.4e38
+  if type(value) == "number" then return math.abs(value + 0.0) < 3.4e38 end
+  return core.array.is_array(value)
 end)
 
 local dimension = options.rule("a whole number from 1 to " .. products.most_dimension, function(value)

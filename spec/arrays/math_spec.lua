@@ -17,7 +17,8 @@ end
 local function sample(shape, dtype, seed)
   local limit = ({ u8 = 255, i32 = 2000000000, i64 = math.maxinteger })[dtype] or 100
   local low = dtype == "u8" and 1 or -limit
-  return perigee.random(shape, { seed = seed, dtype = dtype, low = low, high = limit, device = "cpu" })
+  local settings = { seed = seed, dtype = dtype, low = low, high = limit, device = "cpu" }
+  return perigee.random(shape, settings)
 end
 
 local operators = {
@@ -51,7 +52,8 @@ describe("promotion", function()
 
   it("gives a number the array's type, unless it is a float among integers", function()
     local bytes, floats = perigee.full(1, 3, "u8"), perigee.full(1, 3, "f32")
-    assert.same({ "u8", "f64", "f32" }, { (2 * bytes).dtype, (bytes * 2.0).dtype, (floats * 2.5).dtype })
+    assert.same({ "u8", "f64" }, { (2 * bytes).dtype, (bytes * 2.0).dtype })
+    assert.equal("f32", (floats * 2.5).dtype)
     assert.same({ 1.5, 9, "f64" }, { (bytes / 2)[1], (bytes ^ 2)[1], bytes:sqrt().dtype })
     assert.fails(function() return bytes + 256 end, "u8 cannot hold 256")
     assert.fails(function() return bytes + "1" end, "expected an array or a number, not string")
@@ -162,7 +164,8 @@ devices.each(function(device)
       for d = 1, math.random(4) do
         shape[d] = math.random(d == 1 and 700 or 7)
         local first = math.random(shape[d])
-        ranges[d] = math.random(3) == 1 and {} or { first, math.random(first, shape[d]), math.random(2) }
+        local range = { first, math.random(first, shape[d]), math.random(2) }
+        ranges[d] = math.random(3) == 1 and {} or range
       end
       local a = sample(shape, "f64", round):to(device):slice(table.unpack(ranges))
       local b = sample(shape, "f32", -round):to(device):slice(table.unpack(ranges))
@@ -198,7 +201,8 @@ devices.each(function(device)
     assert.close(1e5, perigee.full(1e6, 0.1, { device = device }):sum(), 1e-14)
     assert.close(5e200, on_device { 3e200, 4e200 }:norm(), 1e-15)
     assert.close(5e-200, on_device { 3e-200, -4e-200 }:norm(), 1e-15)
-    assert.equal(255 * 255 * 3, on_device({ 255, 255, 255 }, "u8"):dot(on_device({ 255, 255, 255 }, "u8")))
+    local bytes = on_device({ 255, 255, 255 }, "u8")
+    assert.equal(255 * 255 * 3, bytes:dot(bytes))
     assert.fails(function() on_device { 1 }:dot(on_device { 1, 2 }) end, "do not match")
   end)
 
@@ -226,7 +230,8 @@ devices.each(function(device)
       end
     end
     local m = on_device({ { 3, 4 }, { 6, 8 } }, "f32")
-    assert.same({ "f32", { 4.5, 6 }, { 5, 10 } }, { m:mean(1).dtype, m:mean(1):totable(), m:norm(2):totable() })
+    assert.same({ "f32", { 4.5, 6 } }, { m:mean(1).dtype, m:mean(1):totable() })
+    assert.same({ 5, 10 }, m:norm(2):totable())
     assert.fails(function() m:sum(3) end, "no dimension 3")
   end)
 end)

@@ -32,8 +32,7 @@ describe("array kernels", function()
 end)
 
 describe("memory", function()
-  -- Each array is dropped before the collector could know that it is large. PERIGEE_SPEC_FULL=1 makes
-  -- the 1,000 of the full case, which take seconds.
+  -- Sixty arrays are already three times the limit. PERIGEE_SPEC_FULL=1 makes a thousand.
   local count = os.getenv "PERIGEE_SPEC_FULL" and 1000 or 60
   for _, mode in ipairs { "incremental", "generational" } do
     it(("stays under 1.5 GB over %d arrays of 80 MB, in %s mode"):format(count, mode), function()

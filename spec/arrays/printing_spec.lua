@@ -25,7 +25,8 @@ describe("printing", function()
 
   it("shows only the edges of a large array", function()
     local rows = perigee.linspace(1, 4000, 4000, "i32"):reshape { 2, 2000 }
-    assert.equal("[[   1    2    3 ... 1998 1999 2000]\n [2001 2002 2003 ... 3998 3999 4000]]", rows:format())
+    local expected = "[[   1    2    3 ... 1998 1999 2000]\n [2001 2002 2003 ... 3998 3999 4000]]"
+    assert.equal(expected, rows:format())
   end)
 
   it("leaves values on their device until they are asked for", function()

@@ -31,20 +31,20 @@ for _, size in ipairs {
 } do
   for dtype in pairs(TOLERANCE) do
     local count, m, k, n = table.unpack(size)
-    local case = { dtype = dtype, a = random({ count, m, k }, dtype, 1), b = random({ count, k, n }, dtype, 2) }
-    local expected = {}
+    local a, b = random({ count, m, k }, dtype, 1), random({ count, k, n }, dtype, 2)
+    local products = {}
     for i = 1, count do
-      expected[i] = plain_product(case.a[i]:totable(), case.b[i]:totable())
+      products[i] = plain_product(a[i]:totable(), b[i]:totable())
     end
-    case.expected = perigee.array(expected, { device = "cpu" })
-    cases[#cases + 1] = case
+    cases[#cases + 1] = { dtype = dtype, a = a, b = b, expected = perigee.array(products) }
   end
 end
 
 describe("perigee.matmul", function()
   it("refuses shapes that do not fit", function()
     local function fails(left, right, message)
-      assert.fails(function() perigee.matmul(perigee.zeros(left), perigee.zeros(right)) end, message)
+      local a, b = perigee.zeros(left), perigee.zeros(right)
+      assert.fails(function() perigee.matmul(a, b) end, message)
     end
     fails({ 2, 3 }, { 2, 3 }, "shapes 2x3 and 2x3 do not match")
     fails({ 2, 3, 3 }, { 4, 3, 3 }, "the batches differ")
@@ -130,8 +130,9 @@ devices.each(function(device)
   it("gives each shopper the sum of its own product", function()
     for _, dimension in ipairs { 1, 8, 23, 64, 150 } do
       local a = on_device { 1, -2, 3, 0.5, 123 }
-      local b = on_device({ { 4, 0 }, { 5, 0 }, { 6, 0 }, { 7, 0 }, { 456, 0 } }, "f32"):slice({}, 1)
-      local receipts = perigee.shoppers { dimension = dimension, a = a, b = b, device = device }:shop()
+      local b = on_device({ 4, 0, 5, 0, 6, 0, 7, 0, 456 }, "f32"):slice { 1, 9, 2 }
+      local shoppers = perigee.shoppers { dimension = dimension, a = a, b = b, device = device }
+      local receipts = shoppers:shop()
       assert.same({ "f64", device.id }, { receipts.dtype, receipts.device.id })
       assert.same((a * b * dimension ^ 3):totable(), receipts:totable())
     end

@@ -1,5 +1,5 @@
--- Element-wise operations, reductions and indexing, beside NumPy. Results are left to the collector,
--- as a script would leave them, and its time counts.
+-- Element-wise operations, reductions and indexing, beside NumPy. Results are left to the
+-- collector, as a script would leave them, and its time counts.
 local perigee = require "perigee"
 local tools = require "bench.tools"
 

@@ -12,7 +12,7 @@ COMPILE = -std=gnu11 -Icsrc -Ikernels -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibi
   -ffp-contract=off -fno-math-errno
 CORE_FLAGS = $(COMPILE) $(LUA_CFLAGS) -fopenmp
 KERNEL_FLAGS ?= -O3
-LIBRARIES = -fopenmp -lOpenCL -lhwloc -lm -ldl -pthread
+LIBRARIES = -fopenmp -lOpenCL -lhwloc -lpng -lz -lm -ldl -pthread
 
 # Every kernel is compiled for each of these, and the best is chosen at run time.
 ISAS ?= $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx512 avx2) baseline

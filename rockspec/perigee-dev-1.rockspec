@@ -21,6 +21,8 @@ dependencies = { "lua >= 5.4, < 5.5", "argparse" }
 
 external_dependencies = {
   HWLOC = { header = "hwloc.h", library = "hwloc" },
+  PNG = { header = "png.h", library = "png" },
+  ZLIB = { header = "zlib.h", library = "z" },
   OPENCL = { header = "CL/cl.h", library = "OpenCL" },
 }
 
@@ -31,8 +33,8 @@ build = {
   variables = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
-    CPPFLAGS = "-I$(HWLOC_INCDIR) -I$(OPENCL_INCDIR)",
-    LDFLAGS = "-L$(HWLOC_LIBDIR) -L$(OPENCL_LIBDIR)",
+    CPPFLAGS = "-I$(HWLOC_INCDIR) -I$(OPENCL_INCDIR) -I$(PNG_INCDIR) -I$(ZLIB_INCDIR)",
+    LDFLAGS = "-L$(HWLOC_LIBDIR) -L$(OPENCL_LIBDIR) -L$(PNG_LIBDIR) -L$(ZLIB_LIBDIR)",
     LUA_CFLAGS = "-I$(LUA_INCDIR)",
   },
   install_variables = { LUA_DIR = "$(LUADIR)", LUA_LIBDIR = "$(LIBDIR)", BINDIR = "$(BINDIR)" },

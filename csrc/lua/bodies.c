@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "array/numbers.h"
 #include "lua/host.h"
 #include "nbody/ids.h"
 #include "nbody/lattice.h"
@@ -97,15 +98,16 @@ static void copy_table(const column *to) {
 }
 
 static void copy_array(const column *to, const pg_view *from) {
-    const void *data = pg_lua_on_host(to->L, from, PG_READ);
+    const char *data = pg_lua_on_host(to->L, from, PG_READ);
     int64_t width = to->width ? to->width : 1, step = to->width ? from->stride[1] : 0;
     for (int64_t row = 0; row < to->count; row++)
         for (int64_t k = 0; k < width; k++) {
             int64_t at = (to->first + row) * from->stride[0] + k * step;
-            if (from->dtype == PG_I64)
-                store_integer(to, row, row * width + k, ((const int64_t *)data)[at]);
+            pg_number number = pg_load_number(from->dtype, data + at * pg_dtype_size(from->dtype));
+            if (number.is_real)
+                store(to, row, row * width + k, number.real);
             else
-                store(to, row, row * width + k, pg_element_as_double(data, from->dtype, at));
+                store_integer(to, row, row * width + k, number.integer);
         }
 }
 
@@ -140,9 +142,8 @@ static double rule_number(lua_State *L, const char *key, double absent) {
 }
 
 static void read_rule(lua_State *L, column *to) {
-    static const char *const dtypes[] = {"u8", "i32", "i64", "f32", "f64", NULL};
     lua_getfield(L, RULE, "dtype");
-    to->dtype = luaL_checkoption(L, -1, NULL, dtypes);
+    to->dtype = luaL_checkoption(L, -1, NULL, pg_dtype_names);
     to->width = (int64_t)rule_number(L, "width", 0);
     to->least = rule_number(L, "least", -INFINITY);
     to->most = rule_number(L, "most", to->dtype == PG_I64 ? 0x1p53 : INFINITY);

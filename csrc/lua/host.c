@@ -1,23 +1,13 @@
 #include "lua/host.h"
 
-static pg_status take_address(pg_place *place, pg_buffer *const *buffers, void *address) {
-    (void)place;
-    *(void **)address = buffers[0];
-    return PG_OK;
-}
+#include "array/work.h"
 
 void *pg_lua_on_host(lua_State *L, const pg_view *view, pg_mode mode) {
     static max_align_t nothing;
     if (pg_view_count(view) == 0) return &nothing;
-    char *address = NULL;
-    pg_access access = {*view, mode};
-    pg_task task = {.label = "host",
-                    .body = take_address,
-                    .arguments = &address,
-                    .accesses = &access,
-                    .access_count = 1};
-    PG_LUA_ALLOCATING(L, pg_run(pg_lua_runtime(L), &task));
-    return address + access.view.offset * pg_dtype_size(access.view.dtype);
+    void *storage = NULL;
+    PG_LUA_ALLOCATING(L, pg_array_on_host(pg_lua_runtime(L), view, mode, &storage));
+    return (char *)storage + view->offset * pg_dtype_size(view->dtype);
 }
 
 void *pg_lua_new_on_host(lua_State *L, pg_dtype dtype, int64_t rows, int64_t width) {
@@ -27,12 +17,7 @@ void *pg_lua_new_on_host(lua_State *L, pg_dtype dtype, int64_t rows, int64_t wid
 
 const void *pg_lua_dense(lua_State *L, int index, pg_dtype dtype, int64_t count) {
     const pg_view *view = pg_lua_check_array(L, index);
-    int64_t step = 1;
-    for (int d = view->rank - 1; d >= 0 && count > 0; d--) {
-        if (view->shape[d] > 1 && view->stride[d] != step)
-            pg_lua_raise(L, "this array has gaps; pass a copy of it");
-        step *= view->shape[d];
-    }
+    if (count > 0 && !pg_is_dense(view)) pg_lua_raise(L, "this array has gaps; pass a copy of it");
     if (view->dtype != dtype || pg_view_count(view) != count)
         pg_lua_raise(L, "this array does not have the type and size that the bodies need");
     return pg_lua_on_host(L, view, PG_READ);

@@ -19,15 +19,4 @@ const void *pg_lua_dense(lua_State *L, int index, pg_dtype dtype, int64_t count)
 // The cell of a box that box.check gave. False for nil.
 bool pg_lua_to_cell(lua_State *L, int index, pg_cell *cell);
 
-// Element `at` of memory that holds `dtype`.
-static inline double pg_element_as_double(const void *data, pg_dtype dtype, int64_t at) {
-    switch (dtype) {
-    case PG_U8: return ((const uint8_t *)data)[at];
-    case PG_I32: return ((const int32_t *)data)[at];
-    case PG_I64: return (double)((const int64_t *)data)[at];
-    case PG_F32: return ((const float *)data)[at];
-    default: return ((const double *)data)[at];
-    }
-}
-
 #endif

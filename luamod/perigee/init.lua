@@ -4,5 +4,7 @@ local gather = require "perigee.topics"
 return gather({ version = "0.1.0" }, "perigee.", {
   "devices",
   "arrays",
+  "files",
+  "pictures",
   "shoppers",
 })

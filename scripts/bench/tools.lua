@@ -12,7 +12,7 @@ if tools.folder:sub(1, 1) ~= "/" then tools.folder = os.getenv "PWD" .. "/" .. t
 local environments = {
   gmx = { "gromacs=*=nompi_h*" },
   lmp = { "lammps=*=cpu*openmpi*" },
-  py = { "python=3.12", "rebound>=5", "numba", "openmm" },
+  py = { "python=3.12", "rebound>=5", "numba", "openmm", "ase" },
 }
 
 ---Peers get as many threads as "cpu" has.
@@ -136,7 +136,7 @@ function tools.c_peer(file, options)
   return result_in(tools.run { program, table.unpack(options.arguments or {}) })
 end
 
----Runs a file of peers/ with NumPy, Numba, REBOUND and OpenMM at hand.
+---Runs a file of peers/ with NumPy, Numba, REBOUND, OpenMM and ASE at hand.
 ---@param file string
 ---@param ... any its arguments
 ---@return number seconds

@@ -26,6 +26,7 @@ local bodies = {}
 ---@field step? integer
 ---@field time? number
 ---@field force? perigee.Array as a file gave it
+---@field momentum? perigee.Array as a file gave it
 ---@field info? table<string, string> the other keys of an extended XYZ frame
 local Bodies = {}
 
@@ -84,6 +85,15 @@ local function definite_mass(what, self, system)
   return core.column(what, "mass", mass, COLUMNS.mass, self.n, 1, self.n)
 end
 
+---Whether the velocities are still those of a temperature or of momenta, whatever the units.
+---@param self perigee.Bodies
+---@return boolean
+function bodies.velocities_are_pending(self)
+  local recipe, held = recipes[self], rawget(self, "velocity")
+  if not recipe.velocity or held == nil then return recipe.velocity ~= nil end
+  return held == recipe.shown and core.fingerprint(held) == recipe.shown_print
+end
+
 ---@param what string
 ---@param self perigee.Bodies
 ---@param system perigee.Units
@@ -92,14 +102,11 @@ end
 ---@return perigee.Array
 local function velocity_in(what, self, system, first, count)
   local recipe, held = recipes[self], rawget(self, "velocity")
-  local shown = held ~= nil and held == recipe.shown
-  if
-    recipe.velocity and (held == nil or shown and core.fingerprint(held) == recipe.shown_print)
-  then
+  if bodies.velocities_are_pending(self) then
     local frozen = column(what, self, "frozen", 1, self.n)
     return recipe.velocity(definite_mass(what, self, system), system, first, count, frozen)
   end
-  if shown and not self.units and system.name ~= "reduced" then
+  if held and held == recipe.shown and not self.units and system.name ~= "reduced" then
     local cause = "the velocities were edited before their units were known"
     fail('%s: %s; give units = "%s" where the bodies are made', what, cause, system.name)
   end
@@ -144,10 +151,13 @@ function bodies.assemble(fields, recipe)
   return setmetatable(fields, metatable)
 end
 
+---Refuses anything but bodies.
+---@param what string
 ---@param value any
----@return boolean
-function bodies.are(value)
-  return recipes[value] ~= nil
+function bodies.check(what, value)
+  if recipes[value] then return end
+  local sources = "nbody.bodies, nbody.lattice, nbody.read or sim:bodies"
+  fail("%s: bodies must come from %s, and not be %s", what, sources, options.describe(value))
 end
 
 ---Positions brought inside the box along its periodic axes.
@@ -300,10 +310,7 @@ end
 ---@param last? integer
 ---@return perigee.Bodies
 function bodies.snapshot(what, self, system, first, last)
-  if not recipes[self] then
-    local sources = "nbody.bodies, nbody.lattice or nbody.read"
-    fail("%s: bodies must come from %s, and not be %s", what, sources, options.describe(self))
-  end
+  bodies.check(what, self)
   local n = options.value(what, "bodies.n", self.n, options.required(options.count))
   first = first or 1
   local count = (last or n) - first + 1

@@ -3,4 +3,5 @@ local gather = require "perigee.topics"
 
 return gather({ bodies = require("perigee.nbody.bodies").bodies }, "perigee.nbody.", {
   "lattice",
+  "files",
 })

@@ -1,0 +1,231 @@
+// Tables of numbers as spreadsheets and scripts save them. The first line of nothing but numbers
+// tells the delimiter; above it may be titles, and the names of the columns.
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "io/arrays.h"
+#include "io/words.h"
+
+enum { MOST_TITLES = 100, LONGEST_CELL = 400 };
+
+typedef struct {
+    pg_input *input;
+    pg_csv_options options;
+    char *titles[MOST_TITLES];
+    int64_t title_lines[MOST_TITLES];
+    int title_count;
+    char mark;             // the decimal mark that the numbers have had so far
+    int64_t doubtful_line; // where it first stood, while it could also be grouping thousands
+} reader;
+
+// What a line holds under one delimiter. Empty cells at its end do not count.
+typedef struct {
+    int64_t cells, numbers;
+} census;
+
+static bool is_padding(char c, char delimiter) {
+    return pg_is_blank(c) && (c != delimiter || c == ' ');
+}
+
+// Takes a cell, without its quotes and padding. `*at` becomes NULL after the last.
+static pg_word next_cell(const char **at, char delimiter) {
+    const char *start = *at;
+    while (is_padding(*start, delimiter)) start++;
+    const char *end = start;
+    for (bool quoted = *start == '"'; quoted && *++end;) quoted = *end != '"' || *++end == '"';
+    while (*end && *end != delimiter && !(delimiter == ' ' && pg_is_blank(*end))) end++;
+    *at = *end ? end + 1 : NULL;
+    while (end > start && pg_is_blank(end[-1])) end--;
+    bool quoted = end - start >= 2 && *start == '"' && end[-1] == '"';
+    return (pg_word){start + quoted, end - quoted};
+}
+
+static bool to_number(pg_word cell, double *value) {
+    if (pg_word_to_real(cell, value)) return true;
+    const char *comma = memchr(cell.start, ',', pg_word_length(cell));
+    if (!comma || pg_word_length(cell) > LONGEST_CELL) return false;
+    char copy[LONGEST_CELL + 1];
+    *(char *)mempcpy(copy, cell.start, pg_word_length(cell)) = '\0';
+    copy[comma - cell.start] = '.';
+    return pg_word_to_real(pg_whole(copy), value);
+}
+
+static census take_census(const char *at, char delimiter) {
+    census found = {0};
+    for (int64_t k = 1; at; k++) {
+        pg_word cell = next_cell(&at, delimiter);
+        if (pg_word_length(cell)) found.cells = k;
+        found.numbers += to_number(cell, &(double){0});
+    }
+    return found;
+}
+
+static char delimiter_of(const reader *file, const char *line) {
+    if (file->options.delimiter) return file->options.delimiter;
+    for (const char *candidate = ";\t,|"; *candidate; candidate++) {
+        census found = take_census(line, *candidate);
+        if (strchr(line, *candidate) && found.cells == found.numbers) return *candidate;
+    }
+    const char *first = strpbrk(line, ";,|");
+    return first ? *first : ' ';
+}
+
+// Passes over comments, and over rows whose cells are all empty.
+static pg_status next_line(pg_input *input, const char **line) {
+    do {
+        PG_TRY(pg_input_line(input, line));
+    } while (*line && (pg_is_spent(*line) || (*line)[strspn(*line, ",; \t\"")] == '\0'));
+    return PG_OK;
+}
+
+static pg_status refuse_cell(pg_input *input, int64_t column, pg_word cell, const char *hint) {
+    if (!pg_word_length(cell))
+        return pg_input_fail(input, "column %" PRId64 " is empty; write nan for a missing value%s",
+                             column + 1, hint);
+    return pg_input_fail(input, "column %" PRId64 " holds \"%.*s\", which is not a number%s",
+                         column + 1, PG_SHOW(cell), hint);
+}
+
+static pg_status refuse_title(reader *file, int k, char delimiter) {
+    const char *at = file->titles[k];
+    int64_t column = 0;
+    pg_word cell = next_cell(&at, delimiter);
+    for (; at && to_number(cell, &(double){0}); column++) cell = next_cell(&at, delimiter);
+    file->input->line_number = file->title_lines[k];
+    return refuse_cell(file->input, column, cell,
+                       "; if the line is a title, pass over it with skip");
+}
+
+// Leaves the first line of numbers unread, and its delimiter in the options.
+static pg_status find_numbers(reader *file, const char **line, int64_t *width) {
+    for (int64_t k = 0; k < file->options.skip && (k == 0 || *line); k++)
+        PG_TRY(pg_input_line(file->input, line));
+    while (file->title_count < MOST_TITLES) {
+        PG_TRY(next_line(file->input, line));
+        if (!*line) break;
+        char delimiter = delimiter_of(file, *line);
+        census found = take_census(*line, delimiter);
+        if (found.cells && found.cells == found.numbers) {
+            *width = found.cells;
+            file->options.delimiter = delimiter;
+            pg_input_unread(file->input);
+            return PG_OK;
+        }
+        file->title_lines[file->title_count] = file->input->line_number;
+        file->titles[file->title_count] = strdup(*line);
+        if (!file->titles[file->title_count++]) return pg_no_memory(strlen(*line), 1);
+    }
+    for (int k = 0; k < file->title_count; k++) {
+        char delimiter = delimiter_of(file, file->titles[k]);
+        if (take_census(file->titles[k], delimiter).numbers)
+            return refuse_title(file, k, delimiter);
+    }
+    return pg_input_fail(file->input, "found no line of numbers");
+}
+
+// A quote is written twice, and an apostrophe at the start marks what follows as text.
+static pg_status copy_names(const char *at, char delimiter, int64_t width, char **names) {
+    PG_TRY(PG_NEW(*names, strlen(at) + 1));
+    char *to = *names;
+    for (int64_t k = 0; k < width && at; k++, to++) {
+        pg_word name = next_cell(&at, delimiter);
+        if (pg_word_length(name) > 1 && *name.start == '\'') name.start++;
+        for (const char *from = name.start; from < name.end; from++) {
+            *to++ = *from;
+            from += *from == '"' && from[1] == '"';
+        }
+    }
+    return PG_OK;
+}
+
+// A line above the numbers that is as wide as they are, and has some, may be a faulty row of them.
+static pg_status read_titles(reader *file, const char *line, int64_t width, bool guessed,
+                             char **names) {
+    char delimiter = file->options.delimiter;
+    census above = {0};
+    for (int k = 0; k < file->title_count; k++) {
+        above = take_census(file->titles[k], delimiter);
+        if (above.numbers && above.cells == width) return refuse_title(file, k, delimiter);
+    }
+    bool may_be_decimal = delimiter == ',' && width == 2 && !strpbrk(line, ". \"");
+    if (guessed && may_be_decimal && above.cells == 1 &&
+        !strchr(file->titles[file->title_count - 1], ','))
+        return pg_input_fail(file->input,
+                             "\"%.60s\" may be two numbers or one; give delimiter = \",\" "
+                             "or decimal = \",\"",
+                             line);
+    if (above.cells != width) return PG_OK;
+    return copy_names(file->titles[file->title_count - 1], delimiter, width, names);
+}
+
+// Such as 1,234 and 12.500.
+static bool looks_grouped(pg_word cell, const char *mark) {
+    const char *first = cell.start + (*cell.start == '-');
+    return cell.end - mark == 4 && mark > first && mark - first <= 3 && *first != '0';
+}
+
+static pg_status check_mark(reader *file, pg_word cell) {
+    const char *mark = memchr(cell.start, '.', pg_word_length(cell));
+    if (!mark) mark = memchr(cell.start, ',', pg_word_length(cell));
+    if (!mark) return PG_OK;
+    if (file->mark && file->mark != *mark)
+        return pg_input_fail(file->input,
+                             "\"%.*s\" has '%c', but the decimal mark is '%c'; save the "
+                             "numbers without thousands separators",
+                             PG_SHOW(cell), *mark, file->mark);
+    bool doubtful = looks_grouped(cell, mark) && (*mark == ',' || file->options.delimiter == ';');
+    if (!doubtful) file->doubtful_line = 0;
+    if (doubtful && !file->mark) file->doubtful_line = file->input->line_number;
+    file->mark = *mark;
+    return PG_OK;
+}
+
+static pg_status read_row(reader *file, const char *line, int64_t width, double *row) {
+    char delimiter = file->options.delimiter;
+    const char *at = line;
+    int64_t k = 0;
+    for (; k < width && at; k++) {
+        pg_word cell = next_cell(&at, delimiter);
+        if (!to_number(cell, &row[k])) return refuse_cell(file->input, k, cell, "");
+        PG_TRY(check_mark(file, cell));
+    }
+    if (k == width && (!at || pg_is_spent(at) || take_census(at, delimiter).cells == 0))
+        return PG_OK;
+    return pg_input_fail(file->input, "expected %" PRId64 " numbers, as above, but found %" PRId64,
+                         width, take_census(line, delimiter).cells);
+}
+
+static pg_status read_table(reader *file, pg_block *block, char **names) {
+    const char *line = NULL;
+    int64_t width = 0, rows = 0;
+    bool guessed = !file->options.delimiter && !file->options.decimal;
+    PG_TRY(find_numbers(file, &line, &width));
+    if (file->options.decimal == ',' && file->options.delimiter == ',' && !strchr(line, '"')) {
+        file->options.delimiter = ' ';
+        width = take_census(line, ' ').cells;
+    }
+    PG_TRY(read_titles(file, line, width, guessed, names));
+    for (size_t capacity = 0;; rows++) {
+        PG_TRY(next_line(file->input, &line));
+        if (!line) break;
+        if ((size_t)((rows + 1) * width) > capacity)
+            PG_TRY(pg_grow(&block->data, &capacity, (rows + 1) * width, sizeof(double)));
+        PG_TRY(read_row(file, line, width, (double *)block->data + rows * width));
+    }
+    *block = (pg_block){PG_F64, width == 1 ? 1 : 2, {rows, width}, block->data};
+    if (!file->doubtful_line) return PG_OK;
+    file->input->line_number = file->doubtful_line;
+    return pg_input_fail(file->input,
+                         "'%c' may mark decimals or thousands; give decimal = \"%c\", or "
+                         "save the numbers without thousands separators",
+                         file->mark, file->mark);
+}
+
+pg_status pg_read_csv(pg_input *input, pg_csv_options options, pg_block *block, char **names) {
+    reader file = {.input = input, .options = options, .mark = options.decimal};
+    *block = (pg_block){0};
+    *names = NULL;
+    pg_status status = read_table(&file, block, names);
+    for (int k = 0; k < file.title_count; k++) free(file.titles[k]);
+    return status;
+}

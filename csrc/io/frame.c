@@ -1,0 +1,344 @@
+#include "io/frame.h"
+
+#include <inttypes.h>
+#include <search.h>
+
+#include "base/memory.h"
+
+static const pg_column ROLES[PG_ROLES] = {
+    [PG_POSITION] = {"position", PG_F64, 3, NULL},
+    [PG_VELOCITY] = {"velocity", PG_F64, 3, NULL},
+    [PG_MOMENTUM] = {"momentum", PG_F64, 3, NULL},
+    [PG_FORCE] = {"force", PG_F64, 3, NULL},
+    [PG_MASS] = {"mass", PG_F64, 1, NULL},
+    [PG_TYPE] = {"type", PG_I32, 1, NULL},
+    [PG_ID] = {"id", PG_I64, 1, NULL},
+    [PG_IMAGE] = {"image", PG_I64, 3, NULL},
+    [PG_FROZEN] = {"frozen", PG_U8, 1, NULL},
+};
+
+typedef struct {
+    pg_word name;
+    int64_t type;
+} named_type;
+
+void pg_frame_clear(pg_frame *frame) {
+    for (int c = 0; c < frame->column_count; c++) {
+        if (c >= PG_ROLES) free(frame->columns[c].name);
+        free(frame->columns[c].data);
+    }
+    for (size_t t = 0; t < frame->species_capacity; t++) free(frame->species[t]);
+    for (size_t k = 0; k < frame->note_count; k++) {
+        free(frame->notes[k].key);
+        free(frame->notes[k].value);
+    }
+    tdestroy(frame->types_by_name, free);
+    free(frame->species);
+    free(frame->fields);
+    free(frame->notes);
+    free(frame->order);
+    memset(frame, 0, sizeof *frame);
+    frame->column_count = PG_ROLES;
+}
+
+pg_status pg_frame_set_count(pg_frame *frame, pg_input *input, pg_word count) {
+    double size;
+    if (pg_word_to_real(count, &size) && size > PG_MOST_BODIES)
+        return pg_input_fail(input, "%.*s bodies are over the limit of %d", PG_SHOW(count),
+                             PG_MOST_BODIES);
+    if (!pg_word_to_integer(count, &frame->count) || frame->count < 0)
+        return pg_input_fail(input, "expected the number of bodies, but found \"%.*s\"",
+                             PG_SHOW(count));
+    return PG_OK;
+}
+
+void pg_frame_set_units(pg_frame *frame, pg_word name) {
+    static const char *const known[] = {"reduced", "real", "metal", "si"};
+    for (size_t k = 0; k < PG_COUNT_OF(known); k++)
+        if (pg_word_is(name, k == 0 ? "reduced|lj" : known[k])) frame->units = known[k];
+}
+
+pg_status pg_frame_expect(pg_frame *frame, pg_input *input, pg_field field) {
+    if (frame->field_count == PG_MOST_FIELDS)
+        return pg_input_fail(input, "the values of a body are over the limit of %d",
+                             PG_MOST_FIELDS);
+    PG_TRY(PG_RESERVE(frame->fields, frame->field_capacity, frame->field_count + 1));
+    frame->fields[frame->field_count++] = field;
+    bool stored = field.kind != PG_FIELD_SKIPPED && field.kind != PG_FIELD_SPECIES;
+    if (stored && field.column < PG_ROLES) frame->columns[field.column] = ROLES[field.column];
+    return PG_OK;
+}
+
+pg_status pg_frame_expect_role(pg_frame *frame, pg_input *input, pg_role role) {
+    for (int k = 0; k < ROLES[role].width; k++)
+        PG_TRY(pg_frame_expect(frame, input, (pg_field){PG_FIELD_NUMBER, (int)role, k}));
+    return PG_OK;
+}
+
+static pg_status copy_name(pg_input *input, pg_word name, char **copy) {
+    if (pg_word_length(name) > PG_LONGEST_NAME)
+        return pg_input_fail(input, "a name is over the limit of %d bytes", PG_LONGEST_NAME);
+    *copy = strndup(name.start, pg_word_length(name));
+    return *copy ? PG_OK : pg_no_memory(pg_word_length(name), 1);
+}
+
+static bool is_named(const char *name, pg_word word) {
+    return !strncmp(name, word.start, pg_word_length(word)) && name[pg_word_length(word)] == '\0';
+}
+
+pg_status pg_frame_expect_value(pg_frame *frame, pg_input *input, pg_word name, pg_field_kind kind,
+                                int width) {
+    if (frame->column_count == PG_MOST_COLUMNS)
+        return pg_input_fail(input, "the columns are over the limit of %d",
+                             PG_MOST_COLUMNS - PG_ROLES);
+    for (int c = PG_ROLES; c < frame->column_count; c++)
+        if (is_named(frame->columns[c].name, name))
+            return pg_input_fail(input, "two columns are named \"%.*s\"", PG_SHOW(name));
+    pg_column column = {.dtype = PG_F64, .width = width};
+    PG_TRY(copy_name(input, name, &column.name));
+    frame->columns[frame->column_count++] = column;
+    for (int k = 0; k < width; k++)
+        PG_TRY(pg_frame_expect(frame, input, (pg_field){kind, frame->column_count - 1, k}));
+    return PG_OK;
+}
+
+static int compare_names(const void *a, const void *b) {
+    pg_word first = ((const named_type *)a)->name, second = ((const named_type *)b)->name;
+    if (pg_word_length(first) != pg_word_length(second))
+        return pg_word_length(first) < pg_word_length(second) ? -1 : 1;
+    return memcmp(first.start, second.start, pg_word_length(first));
+}
+
+static pg_status index_name(pg_frame *frame, int64_t type) {
+    named_type *entry;
+    PG_TRY(PG_NEW(entry, 1));
+    *entry = (named_type){pg_whole(frame->species[type]), type};
+    named_type **found = tsearch(entry, &frame->types_by_name, compare_names);
+    if (!found || *found != entry) free(entry);
+    return found ? PG_OK : pg_no_memory(1, sizeof(named_type));
+}
+
+pg_status pg_frame_name_type(pg_frame *frame, pg_input *input, int64_t type, pg_word name) {
+    size_t before = frame->species_capacity;
+    PG_TRY(PG_RESERVE(frame->species, frame->species_capacity, type + 1));
+    for (size_t t = before; t < frame->species_capacity; t++) frame->species[t] = NULL;
+    const char *known = frame->species[type];
+    if (known && !is_named(known, name))
+        return pg_input_fail(input, "type %" PRId64 " is named \"%.*s\" here, but \"%s\" before",
+                             type, PG_SHOW(name), known);
+    if (known) return PG_OK;
+    PG_TRY(copy_name(input, name, &frame->species[type]));
+    return index_name(frame, type);
+}
+
+// New names get the next type, unless the file numbers its types itself.
+static pg_status type_of_name(pg_frame *frame, pg_input *input, pg_word name, int64_t *type) {
+    named_type **found = tfind(&(named_type){name, 0}, &frame->types_by_name, compare_names);
+    *type = found ? (*found)->type : frame->type_count + 1;
+    if (found) return PG_OK;
+    if (frame->types_are_numbered)
+        return pg_input_fail(input, "\"%.*s\" is not a type's number or label", PG_SHOW(name));
+    if (*type > PG_MOST_TYPES)
+        return pg_input_fail(input, "the types are over the limit of %d", PG_MOST_TYPES);
+    frame->type_count++;
+    frame->types_are_from_names = true;
+    return pg_frame_name_type(frame, input, *type, name);
+}
+
+pg_status pg_frame_parse_type(pg_frame *frame, pg_input *input, pg_word word, int64_t *type) {
+    if (!pg_word_to_integer(word, type) && pg_is_letter(*word.start))
+        return type_of_name(frame, input, word, type);
+    if (frame->types_are_from_names)
+        return pg_input_fail(input, "the type is \"%.*s\", but those above are names",
+                             PG_SHOW(word));
+    if (!frame->types_are_numbered) frame->type_count = PG_MOST_TYPES;
+    frame->types_are_numbered = true;
+    if (pg_word_to_integer(word, type) && *type >= 1 && *type <= frame->type_count) return PG_OK;
+    return pg_input_fail(input,
+                         "the type is \"%.*s\"; it must be a whole number from 1 to %" PRId64,
+                         PG_SHOW(word), frame->type_count);
+}
+
+static pg_status refuse_number(pg_input *input, pg_word word, const char *meaning,
+                               const char *wanted) {
+    if (word.start == word.end) return pg_input_fail(input, "the %s is missing", meaning);
+    const char *hint = memchr(word.start, ',', pg_word_length(word))
+                           ? "; decimals need a point, and columns a space"
+                           : "";
+    return pg_input_fail(input, "the %s is \"%.*s\", which is not %s%s", meaning, PG_SHOW(word),
+                         wanted, hint);
+}
+
+pg_status pg_read_real(pg_input *input, pg_word word, const char *meaning, double *value) {
+    if (pg_word_to_real(word, value) && isfinite(*value)) return PG_OK;
+    return refuse_number(input, word, meaning, "a finite number");
+}
+
+static pg_status read_real_cell(pg_input *input, int role, const char *name, const char **at,
+                                double *value) {
+    const char *end = pg_parse_real(*at, value);
+    // Columns that a simulation does not start from may hold what a computation left there.
+    bool lenient = role >= PG_ROLES || role == PG_FORCE;
+    if (!end || !pg_ends_word(*end) || !(isfinite(*value) || lenient))
+        return refuse_number(input, pg_next_word(at), name,
+                             lenient ? "a number" : "a finite number");
+    if (role == PG_MASS && *value < 0)
+        return refuse_number(input, pg_next_word(at), name, "zero or more");
+    *at = end;
+    return PG_OK;
+}
+
+static void store(pg_column *column, int64_t at, int64_t value) {
+    switch (column->dtype) {
+    case PG_U8: ((uint8_t *)column->data)[at] = value != 0; break;
+    case PG_I32: ((int32_t *)column->data)[at] = (int32_t)value; break;
+    case PG_I64: ((int64_t *)column->data)[at] = value; break;
+    default: ((double *)column->data)[at] = (double)value;
+    }
+}
+
+static pg_status read_cell(pg_frame *frame, pg_input *input, pg_field field, int64_t row,
+                           const char **at) {
+    pg_column *column = &frame->columns[field.column];
+    int64_t cell = row * column->width + field.component, value;
+    if (field.kind == PG_FIELD_NUMBER && column->dtype == PG_F64)
+        return read_real_cell(input, field.column, column->name, at, (double *)column->data + cell);
+    pg_word word = pg_next_word(at);
+    if (field.kind != PG_FIELD_NUMBER) {
+        bool truth;
+        if (!pg_word_to_truth(word, &truth))
+            return refuse_number(input, word, column->name, "T or F");
+        value = truth != (field.kind == PG_FIELD_MOBILE);
+    } else if (field.column == PG_TYPE) {
+        PG_TRY(pg_frame_parse_type(frame, input, word, &value));
+    } else if (!pg_word_to_integer(word, &value) || (field.column == PG_ID && value < 0)) {
+        return refuse_number(input, word, column->name, "a whole number in range");
+    }
+    store(column, cell, value);
+    return PG_OK;
+}
+
+// Text may be in quotes, which are left out.
+static pg_word next_text(const char **at) {
+    const char *close = **at == '"' ? strchr(*at + 1, '"') : NULL;
+    if (!close) return pg_next_word(at);
+    pg_word text = {*at + 1, close};
+    *at = close + 1;
+    return text;
+}
+
+static pg_status refuse_width(const pg_frame *frame, pg_input *input, const char *line) {
+    return pg_input_fail(input, "expected %zu values for a body, but found %d%s",
+                         frame->field_count, pg_count_words(line),
+                         input->line_unended ? "; the file may be cut short" : "");
+}
+
+static pg_status read_row(pg_frame *frame, pg_input *input, const char *line, int64_t row,
+                          bool has_types) {
+    const char *at = line;
+    pg_word species = {0};
+    for (const pg_field *field = frame->fields; field < frame->fields + frame->field_count;
+         field++) {
+        at = pg_skip_blanks(at);
+        if (pg_ends_word(*at)) return refuse_width(frame, input, line);
+        pg_status status = PG_OK;
+        if (field->kind == PG_FIELD_SKIPPED)
+            next_text(&at);
+        else if (field->kind == PG_FIELD_SPECIES)
+            species = next_text(&at);
+        else
+            status = read_cell(frame, input, *field, row, &at);
+        // A missing word explains why a later one is out of place.
+        if (status != PG_OK && (size_t)pg_count_words(line) < frame->field_count)
+            return refuse_width(frame, input, line);
+        PG_TRY(status);
+    }
+    if (!pg_is_spent(at) && !frame->ignores_surplus_words) return refuse_width(frame, input, line);
+    if (!species.start || (has_types && frame->types_are_from_names)) return PG_OK;
+    int32_t *types = frame->columns[PG_TYPE].data;
+    if (has_types) return pg_frame_name_type(frame, input, types[row], species);
+    int64_t type;
+    PG_TRY(type_of_name(frame, input, species, &type));
+    types[row] = (int32_t)type;
+    return PG_OK;
+}
+
+static pg_status grow_column(pg_column *column, int64_t from, int64_t to) {
+    size_t row_size = column->width * pg_dtype_size(column->dtype);
+    PG_TRY(pg_grow(&column->data, &(size_t){0}, to + 1, row_size));
+    memset((char *)column->data + from * row_size, 0, (to - from) * row_size);
+    return PG_OK;
+}
+
+pg_status pg_frame_add_zeros(pg_frame *frame, pg_role role) {
+    frame->columns[role] = ROLES[role];
+    return grow_column(&frame->columns[role], 0, frame->count);
+}
+
+// Columns grow as lines arrive, so a header that claims too many bodies costs nothing.
+static pg_status grow_columns(pg_frame *frame, int64_t *rows) {
+    int64_t more = 4 * *rows + 16 < frame->count ? 4 * *rows + 16 : frame->count;
+    for (int c = 0; c < frame->column_count; c++)
+        if (frame->columns[c].name) PG_TRY(grow_column(&frame->columns[c], *rows, more));
+    *rows = more;
+    return PG_OK;
+}
+
+// A header starts with "ITEM:", or is a single word.
+static bool is_header(const char *line) {
+    return pg_word_is(pg_next_word(&line), "item:") || pg_is_spent(line);
+}
+
+static pg_status next_row(const pg_frame *frame, pg_input *input, int64_t row, const char **line) {
+    PG_TRY(pg_input_content(input, line));
+    if (*line && !is_header(*line)) return PG_OK;
+    return pg_input_fail(
+        input, "the %s ends after %" PRId64 " of the %" PRId64 " bodies that its header gives",
+        *line && !input->line_unended ? "frame" : "file", row, frame->count);
+}
+
+pg_status pg_frame_read_rows(pg_frame *frame, pg_input *input) {
+    bool has_types = pg_frame_has(frame, PG_TYPE);
+    for (size_t f = 0; f < frame->field_count; f++)
+        if (frame->fields[f].kind == PG_FIELD_SPECIES) frame->columns[PG_TYPE] = ROLES[PG_TYPE];
+    int64_t rows = 0;
+    PG_TRY(grow_columns(frame, &rows));
+    for (int64_t row = 0; row < frame->count; row++) {
+        const char *line;
+        PG_TRY(next_row(frame, input, row, &line));
+        if (row == 0) frame->first_line = input->line_number;
+        if (row == rows) PG_TRY(grow_columns(frame, &rows));
+        PG_TRY(read_row(frame, input, line, row, has_types));
+    }
+    return PG_OK;
+}
+
+pg_status pg_frame_skip_rows(const pg_frame *frame, pg_input *input) {
+    const char *line;
+    for (int64_t row = 0; row < frame->count; row++) PG_TRY(next_row(frame, input, row, &line));
+    return PG_OK;
+}
+
+pg_status pg_frame_check_ids(pg_frame *frame, pg_input *input, bool sorts) {
+    if (!pg_frame_has(frame, PG_ID)) return PG_OK;
+    int64_t twins[2];
+    pg_status status =
+        pg_order_by_id(frame->columns[PG_ID].data, frame->count, &frame->order, twins);
+    if (status == PG_INVALID)
+        return pg_fail(PG_IO_FAILED, "%s:%" PRId64 ": %s", input->path,
+                       frame->first_line + twins[1], pg_message());
+    if (!sorts) {
+        free(frame->order);
+        frame->order = NULL;
+    }
+    return status;
+}
+
+void pg_frame_unwrap(pg_frame *frame) {
+    const int64_t *image = frame->columns[PG_IMAGE].data;
+    double *position = frame->columns[PG_POSITION].data;
+    for (int64_t i = 0; image && i < 3 * frame->count; i += 3) {
+        double amount[3] = {(double)image[i], (double)image[i + 1], (double)image[i + 2]};
+        pg_cell_shift(&frame->cell, amount, position + i);
+    }
+}

@@ -1,0 +1,62 @@
+// A file read in order, as lines or as bytes, and through gzip if it is compressed.
+#ifndef PG_INPUT_H
+#define PG_INPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+enum { PG_LONGEST_LINE = 16 << 20 };
+
+typedef struct {
+    struct gzFile_s *file;
+    char *path;
+    char *buffer; // what is unread lies from `next` to `end`, and a zero follows
+    size_t capacity, next, end;
+    int64_t buffer_offset; // in the uncompressed file, as are all offsets
+    bool drained;          // the file has no more to give
+    char line_end;
+    int64_t line_number, line_offset; // of the line that was last given
+    const char *line;
+    bool line_again, line_unended;
+} pg_input;
+
+// The input can be closed whether or not this fails, and more than once.
+pg_status pg_input_open(const char *path, pg_input *input);
+void pg_input_close(pg_input *input);
+
+bool pg_input_is_compressed(const pg_input *input);
+
+// The next line without its ending, or NULL after the last. It is good until the next call.
+pg_status pg_input_line(pg_input *input, const char **line);
+
+// The same, passing over lines that are blank or comments, and over the line's indent.
+pg_status pg_input_content(pg_input *input, const char **line);
+
+// Has the last line given once more.
+static inline void pg_input_unread(pg_input *input) { input->line_again = true; }
+
+// Where the next line starts.
+int64_t pg_input_offset(const pg_input *input);
+
+// The start of what is unread, without reading it.
+pg_status pg_input_peek(pg_input *input, const char **text);
+
+// Gives fewer bytes only at the end of the file.
+pg_status pg_input_some(pg_input *input, void *bytes, size_t count, size_t *given);
+
+// Gives all the bytes or fails.
+pg_status pg_input_bytes(pg_input *input, void *bytes, size_t count);
+
+// The same into new memory, with a zero after them. It grows as the bytes arrive, so that a false
+// size in a header costs nothing.
+pg_status pg_input_block(pg_input *input, size_t count, void **bytes);
+
+// Fails with the file's name, and the number of the last line if lines were read.
+#define pg_input_fail(input, ...)                                                                  \
+    (pg_set_message(__VA_ARGS__), pg_input_locate(input), PG_IO_FAILED)
+void pg_input_locate(const pg_input *input);
+
+#endif

@@ -1,0 +1,256 @@
+// A file open for reading. It owns whatever was read until that has become Lua values.
+#include "array/numbers.h"
+#include "io/arrays.h"
+#include "io/formats.h"
+#include "lua/host.h"
+#include "lua/path.h"
+
+typedef struct {
+    pg_input input;
+    pg_frame frame;
+    pg_block block;
+    char *names;
+    pg_checkpoint checkpoint;
+} reader;
+
+static const char TYPE[] = "perigee.reader";
+
+static void drop_results(reader *file) {
+    pg_frame_clear(&file->frame);
+    pg_checkpoint_clear(&file->checkpoint);
+    free(file->block.data);
+    free(file->names);
+    file->block.data = file->names = NULL;
+}
+
+static int close_reader(lua_State *L) {
+    reader *file = luaL_checkudata(L, 1, TYPE);
+    drop_results(file);
+    pg_input_close(&file->input);
+    return 0;
+}
+
+static reader *check_reader(lua_State *L) {
+    reader *file = luaL_checkudata(L, 1, TYPE);
+    if (!file->input.file) pg_lua_raise(L, "the file is closed");
+    drop_results(file);
+    return file;
+}
+
+// After a failure the place in the file is lost, so nothing more may be read.
+static void check(lua_State *L, pg_status status) {
+    if (status != PG_OK) close_reader(L);
+    pg_lua_check(L, status);
+}
+
+static int open_file(lua_State *L) {
+    const char *path = pg_lua_check_path(L, 1);
+    reader *file = memset(lua_newuserdatauv(L, sizeof *file, 0), 0, sizeof *file);
+    luaL_setmetatable(L, TYPE);
+    pg_lua_check(L, pg_input_open(path, &file->input));
+    return 1;
+}
+
+static int guess_format(lua_State *L) {
+    pg_format format = PG_XYZ;
+    check(L, pg_guess_format(&check_reader(L)->input, &format));
+    lua_pushstring(L, pg_format_names[format]);
+    return 1;
+}
+
+static int starts_with(lua_State *L) {
+    const char *text, *start = luaL_checkstring(L, 2);
+    check(L, pg_input_peek(&check_reader(L)->input, &text));
+    lua_pushboolean(L, strncmp(text, start, strlen(start)) == 0);
+    return 1;
+}
+
+static void push_column(lua_State *L, const pg_frame *frame, pg_column *column) {
+    char *to =
+        pg_lua_new_on_host(L, column->dtype, frame->count, column->width > 1 ? column->width : 0);
+    size_t size = column->width * pg_dtype_size(column->dtype);
+    if (!frame->order) memcpy(to, column->data, frame->count * size);
+    for (int64_t i = 0; frame->order && i < frame->count; i++)
+        memcpy(to + i * size, (char *)column->data + frame->order[i] * size, size);
+    free(column->data);
+    column->data = NULL;
+}
+
+static void set_columns(lua_State *L, pg_frame *frame, int from, int to) {
+    for (int c = from; c < to; c++) {
+        if (!frame->columns[c].name || c == PG_IMAGE) continue;
+        push_column(L, frame, &frame->columns[c]);
+        lua_setfield(L, -2, frame->columns[c].name);
+    }
+}
+
+static void push_vector(lua_State *L, const double vector[3]) {
+    lua_createtable(L, 3, 0);
+    for (int d = 0; d < 3; d++) {
+        lua_pushnumber(L, vector[d]);
+        lua_rawseti(L, -2, d + 1);
+    }
+}
+
+static void push_cell(lua_State *L, const pg_cell *cell) {
+    lua_newtable(L);
+    lua_newtable(L);
+    lua_newtable(L);
+    for (int d = 0; d < 3; d++) {
+        push_vector(L, cell->edge[d]);
+        lua_rawseti(L, -3, d + 1);
+        lua_pushboolean(L, cell->periodic[d]);
+        lua_rawseti(L, -2, d + 1);
+    }
+    lua_setfield(L, -3, "periodic");
+    lua_setfield(L, -2, "vectors");
+    push_vector(L, cell->origin);
+    lua_setfield(L, -2, "origin");
+}
+
+static void set_integer(lua_State *L, const char *key, int64_t value) {
+    lua_pushinteger(L, value);
+    lua_setfield(L, -2, key);
+}
+
+static void set_texts(lua_State *L, const pg_frame *frame) {
+    lua_newtable(L);
+    for (size_t t = 0; t < frame->species_capacity; t++) {
+        lua_pushstring(L, frame->species[t]);
+        lua_rawseti(L, -2, (lua_Integer)t);
+    }
+    lua_setfield(L, -2, "species");
+    lua_newtable(L);
+    for (size_t k = 0; k < frame->note_count; k++) {
+        lua_pushstring(L, frame->notes[k].value);
+        lua_setfield(L, -2, frame->notes[k].key);
+    }
+    lua_setfield(L, -2, "info");
+    lua_pushstring(L, frame->units);
+    lua_setfield(L, -2, "units");
+}
+
+static void push_frame(lua_State *L, pg_frame *frame) {
+    lua_newtable(L);
+    set_integer(L, "n", frame->count);
+    set_columns(L, frame, 0, PG_ROLES);
+    lua_newtable(L);
+    set_columns(L, frame, PG_ROLES, frame->column_count);
+    lua_setfield(L, -2, "values");
+    set_texts(L, frame);
+    lua_pushboolean(L, frame->types_are_from_names);
+    lua_setfield(L, -2, "types_are_from_names");
+    if (frame->has_cell) {
+        push_cell(L, &frame->cell);
+        lua_setfield(L, -2, "box");
+        set_integer(L, "box_line", frame->cell_line);
+    }
+    if (frame->has_step) set_integer(L, "step", frame->step);
+    if (frame->has_time) {
+        lua_pushnumber(L, frame->time);
+        lua_setfield(L, -2, "time");
+    }
+}
+
+// (format, skims, ignores_bonds, style)
+static int read_frame(lua_State *L) {
+    reader *file = check_reader(L);
+    pg_format format = luaL_checkoption(L, 2, NULL, pg_format_names);
+    pg_read_options options = {lua_toboolean(L, 3), lua_toboolean(L, 4), lua_tostring(L, 5)};
+    bool found;
+    check(L, pg_read_frame(&file->input, format, options, &file->frame, &found));
+    pg_lua_poll(L);
+    if (found && !options.skims)
+        push_frame(L, &file->frame);
+    else
+        lua_pushboolean(L, found);
+    return 1;
+}
+
+static size_t bytes_of(const pg_block *block) {
+    size_t count;
+    pg_block_count(block, &count);
+    return count * pg_dtype_size(block->dtype);
+}
+
+static void push_block(lua_State *L, pg_block *block) {
+    const pg_view *view = pg_lua_new_array(L, block->dtype, block->rank, block->shape);
+    memcpy(pg_lua_on_host(L, view, PG_WRITE), block->data, bytes_of(block));
+    free(block->data);
+    block->data = NULL;
+}
+
+static int read_npy(lua_State *L) {
+    reader *file = check_reader(L);
+    check(L, pg_read_npy(&file->input, &file->block));
+    push_block(L, &file->block);
+    return 1;
+}
+
+// (skip, delimiter, decimal)
+static int read_csv(lua_State *L) {
+    reader *file = check_reader(L);
+    pg_csv_options options = {luaL_optinteger(L, 2, 0), *luaL_optstring(L, 3, ""),
+                              *luaL_optstring(L, 4, "")};
+    check(L, pg_read_csv(&file->input, options, &file->block, &file->names));
+    push_block(L, &file->block);
+    if (!file->names) return 1;
+    lua_newtable(L);
+    const char *name = file->names;
+    for (int64_t k = 1; k <= file->block.shape[1]; k++, name += strlen(name) + 1) {
+        lua_pushstring(L, name);
+        lua_rawseti(L, -2, k);
+    }
+    return 2;
+}
+
+static void push_section(lua_State *L, pg_section *section) {
+    pg_block *block = &section->block;
+    if (section->kind == PG_SECTION_GROUP)
+        lua_newtable(L);
+    else if (section->kind == PG_SECTION_TEXT)
+        lua_pushlstring(L, block->data, bytes_of(block));
+    else if (section->kind == PG_SECTION_TRUTH)
+        lua_pushboolean(L, *(char *)block->data);
+    else if (block->rank > 0)
+        push_block(L, block);
+    else if (pg_dtype_is_real(block->dtype))
+        lua_pushnumber(L, pg_load_number(block->dtype, block->data).real);
+    else
+        lua_pushinteger(L, pg_load_number(block->dtype, block->data).integer);
+}
+
+static int read_sections(lua_State *L) {
+    reader *file = check_reader(L);
+    check(L, pg_read_checkpoint(&file->input, &file->checkpoint));
+    lua_newtable(L);
+    for (size_t k = 0; k < file->checkpoint.count; k++) {
+        push_section(L, &file->checkpoint.sections[k]);
+        lua_setfield(L, -2, file->checkpoint.sections[k].name);
+    }
+    return 1;
+}
+
+static int open_reader(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"guess_format", guess_format},
+        {"starts_with", starts_with},
+        {"frame", read_frame},
+        {"npy", read_npy},
+        {"csv", read_csv},
+        {"sections", read_sections},
+        {"close", close_reader},
+        {"__close", close_reader},
+        {"__gc", close_reader},
+        {NULL, NULL},
+    };
+    luaL_newmetatable(L, TYPE);
+    luaL_setfuncs(L, methods, 0);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+    static const luaL_Reg functions[] = {{"open", open_file}, {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}
+
+PG_LUA_BINDING(reader, open_reader);

@@ -1,0 +1,103 @@
+-- Writes bodies. A format lays a frame out as fixed texts and tables, and C writes the lines.
+local bodies = require "perigee.nbody.bodies"
+local core = require "perigee.core"
+local fail = require("perigee.errors").fail
+local formats = require "perigee.nbody.formats"
+local lammps = require "perigee.nbody.formats.lammps"
+local options = require "perigee.options"
+local units = require "perigee.nbody.units"
+local xyz = require "perigee.nbody.formats.xyz"
+
+local writing = {}
+
+writing.rules = {
+  format = formats.rule,
+  style = formats.style_rule,
+  units = units.rule,
+  wrap = options.boolean,
+  omit = options.table,
+  append = options.boolean,
+}
+
+local LAYOUTS = {
+  extxyz = xyz.extended,
+  xyz = xyz.plain,
+  ["lammps-dump"] = lammps.dump,
+  ["lammps-data"] = lammps.data,
+}
+
+local OMITTABLE = options.one_of("velocity", "mass", "values", "frozen", "force")
+
+---@param what string
+---@param path any
+---@param given table
+---@return string
+function writing.format_for(what, path, given)
+  options.value(what, "the path", path, options.required(options.string))
+  return given.format
+    or formats.of_name(path)
+    or fail(
+      "%s: cannot tell a format from the name %s; end it in .xyz, .dump or .data, or give format",
+      what,
+      path
+    )
+end
+
+---Names are single words of a line, and none of these formats can quote one for all its readers.
+---@param what string
+---@param frame perigee.Bodies
+local function check_names(what, frame)
+  for _, name in pairs(frame.species or {}) do
+    if #name > 31 or not name:find '^[^\0- \127#"]+$' then
+      local rule = "must be one word of at most 31 bytes, without # or quotes"
+      fail("%s: the species %s %s", what, options.describe(name), rule)
+    end
+  end
+  for name in pairs(frame.values or {}) do
+    if #name > 200 or not name:find "^[A-Za-z_][A-Za-z0-9_.+/%-%[%]]*$" then
+      local rule = "must start with a letter, and go on with letters, digits and _.+-/[]"
+      fail("%s: the name of the values %s %s", what, options.describe(name), rule)
+    end
+  end
+end
+
+---A checked copy, less what is to be left out.
+---@param what string
+---@param source perigee.Bodies
+---@param given table
+---@return table
+local function frame_of(what, source, given)
+  bodies.check(what, source)
+  local system = given.units or source.units
+  local frame = setmetatable(bodies.snapshot(what, source, units.get(system)), nil)
+  frame.units = system
+  frame.step = options.value(what, "bodies.step", source.step, options.integer)
+  frame.time = options.value(what, "bodies.time", source.time, options.number)
+  frame.info = options.value(what, "bodies.info", source.info, options.table)
+  local vectors = { dtype = "f64", width = 3, unchecked = true }
+  frame.force = source.force
+    and core.bodies.column(what, "force", source.force, vectors, frame.n, 1, frame.n)
+  if source.momentum and not system and bodies.velocities_are_pending(source) then
+    frame.velocity, frame.momentum = nil, source.momentum
+  end
+  for _, name in pairs(given.omit or {}) do
+    frame[options.value(what, "an entry of omit", name, OMITTABLE)] = nil
+    if name == "velocity" then frame.momentum = nil end
+  end
+  check_names(what, frame)
+  return frame
+end
+
+---@param what string
+---@param path string
+---@param source perigee.Bodies
+---@param given table checked options
+function writing.write(what, path, source, given)
+  local format = writing.format_for(what, path, given)
+  if given.append and format == "lammps-data" then
+    fail("%s: a LAMMPS data file holds one frame, so it cannot be appended to", what)
+  end
+  core.writer.text(path, given.append, LAYOUTS[format](what, frame_of(what, source, given), given))
+end
+
+return writing

@@ -1,0 +1,130 @@
+local devices = require "spec.support.devices"
+local files = require "spec.support.files"
+local perigee = require "perigee"
+
+local function load_text(name, text, settings)
+  local folder <close> = files.temporary()
+  local array, names = perigee.load(folder:write(name, text), settings)
+  return array:totable(), names
+end
+
+local function round_trip(name, array, settings)
+  local folder <close> = files.temporary()
+  perigee.save(folder:file(name), array, settings)
+  local read, names = perigee.load(folder:file(name))
+  return read, names, folder:read(name)
+end
+
+local function npy(type, order, shape, data)
+  local header = ("{'descr': %s, 'fortran_order': %s, 'shape': %s, }\n"):format(type, order, shape)
+  return "\x93NUMPY\1\0" .. string.pack("<s2", header) .. data
+end
+
+describe(".npy", function()
+  devices.each(function(device)
+    it("keeps every type, and views", function()
+      for _, dtype in ipairs { "u8", "i32", "i64", "f32", "f64" } do
+        local whole =
+          perigee.linspace(1, 24, 24, { dtype = dtype, device = device }):reshape { 2, 3, 4 }
+        local view = whole:slice({}, { 2, 3 }, { 1, 4, 2 })
+        local read = round_trip("a.npy.gz", view)
+        assert.same({ dtype, view:totable() }, { read.dtype, read:totable() })
+      end
+    end)
+  end)
+
+  it("reads Fortran's order, the other byte order and narrow types", function()
+    local data = string.pack(">i2i2i2i2i2i2", 1, 4, -2, 5, 3, 6)
+    assert.same(
+      { { 1, -2, 3 }, { 4, 5, 6 } },
+      (load_text("a", npy("'>i2'", "True", "(2, 3)", data)))
+    )
+    assert.same({ -1.5 }, (load_text("a", npy("'>f4'", "False", "()", string.pack(">f", -1.5)))))
+    assert.same({}, (load_text("a", npy("'<f8'", "False", "(0, 3)", ""))))
+  end)
+
+  for cause, text in pairs {
+    ["type '|O'"] = npy("'|O'", "False", "(1,)", "pickle"),
+    ["beyond any memory"] = npy("'<f8'", "False", "(1000000000000,)", ""),
+    ["cut short"] = npy("'<f8'", "False", "(10000000000,)", "12345678"),
+    ["holds more"] = npy("'<f8'", "False", "(1,)", "123456789"),
+    ["too large for i64"] = npy("'<u8'", "False", "(1,)", ("\xff"):rep(8)),
+    ["not a .npy"] = "1,2,3\n",
+    ["zip archive"] = "PK\3\4",
+  } do
+    it("refuses: " .. cause, function()
+      assert.fails(function()
+        load_text("a.npy", text)
+      end, "a.npy", cause)
+    end)
+  end
+end)
+
+describe("CSV", function()
+  it("writes the shortest exact numbers", function()
+    local array = perigee.array { { 0.1, -2, 1e-7, 0 }, { 1 / 3, 1e300, 123456.789, 1 / 0 } }
+    local _, _, text = round_trip("a.csv", array)
+    assert.equal("0.1,-2,1e-07,0\n0.3333333333333333,1e+300,123456.789,inf\n", text)
+  end)
+
+  it("keeps every double, and agrees with the C library both ways", function()
+    math.randomseed(1)
+    local values, lines = {}, {}
+    for i = 1, 30000 do
+      local mantissa = i % 50 == 0 and 1
+        or i % 3 == 0 and math.random(1e6) / 1000
+        or math.random() - 0.5
+      values[i] = mantissa
+        * 2.0 ^ (i % 10 == 1 and math.random(-1060, 1000) or math.random(-45, 60))
+      lines[i] = ("%." .. math.random(0, 20) .. (i % 2 == 0 and "e" or "g")):format(values[i])
+    end
+    local read, _, text = round_trip("a.csv", perigee.array(values))
+    local parsed, i = load_text("a.csv", table.concat(lines, "\n")), 0
+    for line in text:gmatch "[^\n]+" do
+      i = i + 1
+      if read[i] ~= values[i] or tonumber(line) + 0.0 ~= values[i] then error("wrote " .. line) end
+      if parsed[i] ~= tonumber(lines[i]) + 0.0 then error("misread " .. lines[i]) end
+    end
+    assert.equal(#values, i)
+  end)
+
+  it("keeps names as text", function()
+    local names = { "=1+1", 'a "b", c', "2024", "plain" }
+    local _, read, text = round_trip("a.csv", perigee.zeros { 1, 4 }, { names = names })
+    assert.same(names, read)
+    assert.equal('"\'=1+1","a ""b"", c","\'2024",plain\n0,0,0,0\n', text)
+  end)
+
+  for habit, text in pairs {
+    ["semicolons and decimal commas"] = "t;e\r\n0,5;-1\r\n2;1250,75\r\n",
+    ["a title, empty rows and a mark"] = "\xef\xbb\xbfRun of 3 May,\n,\nt,e\n0.5,-1\n,\n2,1250.75",
+    ["Excel's line for the delimiter"] = "sep=;\nt;e\n0.5;-1\n2;1250.75\n",
+    ["quotes and padding"] = '"t", "e"\n"0.5", "-1"\n 2 , 1250.75 \n',
+    ["quoted decimal commas"] = 't,e\n"0,5",-1\n2,"1250,75"\n',
+    ["tabs and a spare column"] = "t\te\t\n0.5\t-1\t\n2\t1.25075D3\t\n",
+    ["spaces and comments"] = "# made by a script\n  t   e\n  0.5 -1\n  2   1250.75 # peak\n",
+  } do
+    it("reads " .. habit, function()
+      assert.same({ { { 0.5, -1 }, { 2, 1250.75 } }, { "t", "e" } }, { load_text("a.csv", text) })
+    end)
+  end
+
+  for _, case in ipairs {
+    { "a.csv:3:", 'column 2 holds "n/a"', "t,e\n1,2\n3,n/a\n" },
+    { "a.csv:1:", 'column 2 holds "2..5"', "1,2..5\n3,4\n" },
+    { "a.csv:2:", "column 2 is empty", "1,2,3\n4,,6\n" },
+    { "a.csv:2:", "expected 2 numbers", "1,2\n3,4,5\n" },
+    { "a.csv:2:", "decimals or thousands", "t;e\n1;1,234\n", { decimal = "," }, { { 1, 1.234 } } },
+    { "a.csv:2:", "thousands separators", "0,5;1\n2;1.234\n" },
+    { "a.csv:2:", "two numbers or one", "energy\n1,5\n2,5\n", { decimal = "," }, { 1.5, 2.5 } },
+    { "a.csv:1:", "skip", "run,5\n1,2\n", { skip = 1 }, { { 1, 2 } } },
+    { "a.csv:1:", "no line of numbers", "t,e\n" },
+  } do
+    it("refuses: " .. case[2], function()
+      assert.fails(function()
+        load_text("a.csv", case[3])
+      end, case[1], case[2])
+      if case[4] then assert.same(case[5], (load_text("a.csv", case[3], case[4]))) end
+    end)
+  end
+end)

@@ -63,7 +63,7 @@ bool pg_region_overlaps(const pg_region *a, const pg_region *b) {
     return false;
 }
 
-bool pg_region_covers(const pg_region *region, const pg_region *part) {
+int64_t pg_region_common(const pg_region *region, const pg_region *part) {
     int64_t covered = 0;
     for (size_t i = 0; i < part->count; i++) {
         for (size_t j = 0; j < region->count; j++) {
@@ -73,7 +73,11 @@ bool pg_region_covers(const pg_region *region, const pg_region *part) {
             covered += pg_box_volume(&common);
         }
     }
-    return covered == pg_region_volume(part);
+    return covered;
+}
+
+bool pg_region_covers(const pg_region *region, const pg_region *part) {
+    return pg_region_common(region, part) == pg_region_volume(part);
 }
 
 static pg_status reserve(pg_region *region, size_t count) {

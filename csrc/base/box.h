@@ -30,6 +30,7 @@ int64_t pg_box_volume(const pg_box *box);
 
 void pg_region_clear(pg_region *region);
 int64_t pg_region_volume(const pg_region *region);
+int64_t pg_region_common(const pg_region *region, const pg_region *part); // the shared volume
 bool pg_region_overlaps(const pg_region *a, const pg_region *b);
 bool pg_region_covers(const pg_region *region, const pg_region *part);
 

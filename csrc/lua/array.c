@@ -38,6 +38,11 @@ const pg_view *pg_lua_test_array(lua_State *L, int index) {
     return found ? open_view(L, found) : NULL;
 }
 
+const pg_view *pg_lua_open_array(lua_State *L, int index) {
+    const array *found = to_array(L, index);
+    return found && found->view.storage ? &found->view : NULL;
+}
+
 const pg_view *pg_lua_check_array(lua_State *L, int index) {
     return open_view(L, check_handle(L, index));
 }

@@ -11,6 +11,9 @@ const pg_view *pg_lua_check_array(lua_State *L, int index);
 // The same, but NULL for what is not an array.
 const pg_view *pg_lua_test_array(lua_State *L, int index);
 
+// The same, but NULL for a closed array too.
+const pg_view *pg_lua_open_array(lua_State *L, int index);
+
 // Pushes an array of this view, which takes its own reference to the storage.
 void pg_lua_push_array(lua_State *L, const pg_view *view);
 

@@ -9,19 +9,24 @@
 
 static const char own_folder_key;
 
-const char *pg_lua_push_caller(lua_State *L) {
+bool pg_lua_find_caller(lua_State *L, lua_Debug *frame) {
     size_t length = 0;
     lua_rawgetp(L, LUA_REGISTRYINDEX, &own_folder_key);
     const char *own_folder = lua_tolstring(L, -1, &length); // the registry keeps it alive
     lua_pop(L, 1);
-    lua_Debug frame;
-    for (int level = 0; lua_getstack(L, level, &frame); level++) {
-        lua_getinfo(L, "Sl", &frame);
-        bool ours = own_folder && strncmp(frame.source, own_folder, length) == 0;
-        if (!ours && frame.currentline > 0)
-            return lua_pushfstring(L, "%s:%d", frame.short_src, frame.currentline);
+    for (int level = 0; lua_getstack(L, level, frame); level++) {
+        lua_getinfo(L, "l", frame);
+        if (frame->currentline <= 0) continue;
+        lua_getinfo(L, "S", frame);
+        if (!own_folder || strncmp(frame->source, own_folder, length) != 0) return true;
     }
-    return lua_pushliteral(L, "");
+    return false;
+}
+
+const char *pg_lua_push_caller(lua_State *L) {
+    lua_Debug frame;
+    if (!pg_lua_find_caller(L, &frame)) return lua_pushliteral(L, "");
+    return lua_pushfstring(L, "%s:%d", frame.short_src, frame.currentline);
 }
 
 static _Noreturn void raise_message(lua_State *L, const char *message) {

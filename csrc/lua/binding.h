@@ -23,6 +23,9 @@ pg_runtime *pg_lua_runtime(lua_State *L);
 // Pushes "file:line" of the nearest caller outside perigee's own Lua modules, or "".
 const char *pg_lua_push_caller(lua_State *L);
 
+// Finds that caller's frame, with its source and line, and allocates nothing.
+bool pg_lua_find_caller(lua_State *L, lua_Debug *frame);
+
 // Raises an error at that line. The format is printf's.
 _Noreturn void pg_lua_raise(lua_State *L, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -3,6 +3,9 @@
 
 #include <stdio.h>
 
+#include "runtime/report.h"
+#include "runtime/spawn.h"
+
 enum { LEAST_COLLECTION_BYTES = 256 << 20 };
 
 static const char state_key;
@@ -10,8 +13,12 @@ static const char state_key;
 static int close_state(lua_State *L) {
     pg_lua_state *state = lua_touserdata(L, 1);
     pg_runtime *runtime = state->runtime;
+    if (!runtime) return 0;
+    pg_runtime_stop(runtime);
+    pg_summarise(runtime);
+    pg_runtime_observe(runtime, (pg_observer){0});
     state->runtime = NULL;
-    if (runtime) pg_runtime_release(runtime);
+    pg_runtime_release(runtime);
     return 0;
 }
 

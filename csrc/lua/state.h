@@ -14,6 +14,7 @@ typedef struct {
     unsigned denied; // of pg_lua_ability
     void (*log)(void *context, const char *text);
     void *log_context;
+    struct pg_lua_future *spawning; // of the call whose work is being spawned
     const pg_text *module_texts; // NULL unless the Lua modules are built in
 } pg_lua_state;
 

@@ -93,6 +93,7 @@ static pg_status act_on_region(copy_action *act, const pg_replica *from, const p
 static pg_status mark_valid(pg_replica *replica, const pg_region *region) {
     pg_region *valid = &replica->valid;
     PG_TRY(pg_region_add(valid, region));
+    if (valid->count > MOST_BOXES) replica->storage->is_fragmented = true;
     if (valid->count < 2 || pg_region_volume(valid) < replica->storage->count) return PG_OK;
     pg_region_clear(valid);
     return pg_region_append(valid, pg_frame_box(&replica->storage->frame));
@@ -146,6 +147,60 @@ pg_status pg_fetch(pg_replica *to, const pg_region *region) {
     return PG_OK;
 }
 
+static pg_status span_region(const pg_storage *storage, pg_span span, pg_region *region) {
+    pg_view view = {
+        .rank = 1, .offset = span.first, .shape = {span.end - span.first}, .stride = {1}};
+    bool exact;
+    return pg_footprint(&storage->frame, &view, region, &exact);
+}
+
+static pg_status subtract_holds(pg_region *region, const pg_hold *holds) {
+    for (; holds; holds = holds->next) PG_TRY(pg_region_subtract(region, holds->region));
+    return PG_OK;
+}
+
+static pg_status fetch_free_part(pg_storage *storage, pg_span span, pg_region *free_part,
+                                 bool *moved) {
+    PG_TRY(span_region(storage, span, free_part));
+    PG_TRY(subtract_holds(free_part, storage->writing));
+    PG_TRY(subtract_holds(free_part, storage->copying));
+    for (pg_replica *from = storage->host.next; from; from = from->next) {
+        PG_TRY(supply(from, &storage->host, free_part, moved));
+        if (*moved) break;
+    }
+    return PG_OK;
+}
+
+pg_status pg_fetch_ahead(pg_storage *storage, pg_span span) {
+    pg_status status = PG_OK;
+    for (bool moved = true; moved && status == PG_OK;) {
+        pg_region free_part = {0};
+        moved = false;
+        status = fetch_free_part(storage, span, &free_part, &moved);
+        pg_region_clear(&free_part);
+    }
+    return status;
+}
+
+bool pg_host_has(const pg_storage *storage, pg_span span, bool alone) {
+    pg_region region = {0};
+    bool has = span_region(storage, span, &region) == PG_OK && pg_is_valid(&storage->host, &region);
+    for (const pg_replica *other = storage->host.next; has && alone && other; other = other->next)
+        has = !pg_region_overlaps(&other->valid, &region);
+    pg_region_clear(&region);
+    return has;
+}
+
+size_t pg_bytes_lacking(const pg_storage *storage, const pg_place *memory,
+                        const pg_region *region) {
+    int64_t most = !memory && !storage->host.next ? pg_region_volume(region) : 0;
+    for (const pg_replica *replica = &storage->host; replica; replica = replica->next) {
+        int64_t valid = replica->place == memory ? pg_region_common(&replica->valid, region) : 0;
+        if (valid > most) most = valid;
+    }
+    return (size_t)(pg_region_volume(region) - most) * storage->element_size;
+}
+
 pg_status pg_save_to_host(pg_replica *from) {
     bool moved;
     return supply(from, &from->storage->host, &from->valid, &moved);
@@ -163,6 +218,7 @@ static pg_status invalidate(pg_replica *replica, const pg_region *region) {
             act_on_region(spoil, replica, replica, &lost);
         pg_region_clear(&lost);
     }
+    if (replica->valid.count > MOST_BOXES) replica->storage->is_fragmented = true;
     return pg_region_subtract(&replica->valid, region);
 }
 
@@ -175,25 +231,15 @@ pg_status pg_claim(pg_replica *replica, const pg_region *region) {
     return PG_OK;
 }
 
-void pg_adapt_frame(const pg_view *view) {
-    pg_storage *storage = view->storage;
-    pg_frame better;
-    if (storage->copying || storage->writing || storage->count == 0) return;
-    if (!pg_better_frame(&storage->frame, view, &better)) return;
+void pg_reframe(pg_storage *storage, const pg_frame *frame) {
+    if (storage->copying || storage->spoilt) return;
     if (!storage->host.next) pg_region_clear(&storage->host.valid);
     for (pg_replica *replica = &storage->host; replica; replica = replica->next)
         if (replica->valid.count > 0 && pg_region_volume(&replica->valid) < storage->count) return;
-    storage->frame = better;
+    storage->frame = *frame;
     for (pg_replica *replica = &storage->host; replica; replica = replica->next) {
         if (replica->valid.count == 0) continue;
         pg_region_clear(&replica->valid);
-        replica->valid = (pg_region){.count = 1, .one = pg_frame_box(&better)};
+        replica->valid = (pg_region){.count = 1, .one = pg_frame_box(frame)};
     }
-}
-
-bool pg_is_fragmented(const pg_storage *storage) {
-    if (!storage->host.next) return false;
-    for (const pg_replica *replica = &storage->host; replica; replica = replica->next)
-        if (replica->valid.count > MOST_BOXES) return true;
-    return false;
 }

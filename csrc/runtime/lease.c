@@ -3,28 +3,40 @@
 #include "runtime/coherence.h"
 #include "runtime/replica.h"
 
-pg_status pg_lease_describe(pg_lease *lease, const pg_access *accesses) {
-    for (int k = 0; k < lease->count; k++) {
-        pg_use *use = &lease->uses[k];
-        use->storage = accesses[k].view.storage;
-        use->mode = accesses[k].mode;
-        use->span = pg_view_span(&accesses[k].view);
-        use->region.count = use->region.capacity = 0;
-        use->region.many = NULL;
-        use->replica = NULL;
-        pg_adapt_frame(&accesses[k].view);
-    }
-    for (int k = 0; k < lease->count; k++) {
-        pg_use *use = &lease->uses[k];
-        bool exact;
-        PG_TRY(pg_footprint(&use->storage->frame, &accesses[k].view, &use->region, &exact));
-        if (!exact) use->mode |= PG_READ;
+void pg_use_begin(pg_use *use, const pg_view *view, pg_mode mode) {
+    use->storage = view->storage;
+    use->span = pg_view_span(view);
+    use->mode = mode;
+    use->is_dense = use->is_exact = use->takes_turns = false;
+    use->replica = NULL;
+    use->region.count = use->region.capacity = 0;
+    use->region.many = NULL;
+    pg_storage_retain(use->storage);
+    // The first use may still choose the frame.
+    pg_frame better;
+    if (use->storage->uses++ > 0 || view->rank < 1 || use->span.end == 0) return;
+    if (pg_view_count(view) == use->span.end - use->span.first) return;
+    if (!pg_better_frame(&use->storage->frame, view, &better)) return;
+    pg_lock(use->storage->runtime);
+    pg_reframe(use->storage, &better);
+    pg_unlock(use->storage->runtime);
+}
+
+pg_status pg_uses_describe(pg_use *uses, const pg_view *const *views, int count) {
+    for (int k = 0; k < count; k++) {
+        pg_use *use = &uses[k];
+        PG_TRY(pg_footprint(&use->storage->frame, views[k], &use->region, &use->is_exact));
+        use->is_dense = pg_region_volume(&use->region) == use->span.end - use->span.first;
     }
     return PG_OK;
 }
 
-void pg_lease_clear(pg_lease *lease) {
-    for (int k = 0; k < lease->count; k++) pg_region_clear(&lease->uses[k].region);
+void pg_uses_end(pg_use *uses, int count) {
+    for (int k = 0; k < count; k++) {
+        pg_region_clear(&uses[k].region);
+        uses[k].storage->uses--;
+        pg_storage_release(uses[k].storage);
+    }
 }
 
 static bool is_first_use(const pg_lease *lease, int k) {
@@ -82,14 +94,13 @@ static void unpin_all(pg_lease *lease) {
         if (lease->uses[k].replica) lease->uses[k].replica->pins--;
         lease->uses[k].replica = NULL;
     }
-    lease->runtime->leases--;
+    if (pg_memory_of(lease->place)) lease->runtime->leases--;
 }
 
-static pg_status pin_all(pg_lease *lease) {
+static pg_status pin_all(pg_lease *lease, bool whole) {
     bool on_device = pg_memory_of(lease->place);
-    bool whole = !on_device || !lease->in_parts || whole_storages_fit(lease);
     pg_status status = PG_OK;
-    lease->runtime->leases++;
+    lease->runtime->leases += on_device;
     // What is there already goes first, lest it be evicted to make room for the rest.
     for (int k = 0; on_device && k < lease->count; k++) {
         pg_storage *storage = lease->uses[k].storage;
@@ -104,14 +115,18 @@ static pg_status pin_all(pg_lease *lease) {
 // Other leases end by themselves, and may free a full device. The one around this thread does not.
 static pg_status pin_when_possible(pg_lease *lease) {
     pg_runtime *runtime = lease->runtime;
-    for (;;) {
-        pg_status status = pin_all(lease);
-        if (status != PG_NO_MEMORY || !pg_memory_of(lease->place)) return status;
-        if (runtime->leases == 0 || pg_activity_is_nested()) {
+    if (!pg_memory_of(lease->place)) return pin_all(lease, true);
+    for (bool whole = !lease->in_parts || whole_storages_fit(lease);;) {
+        pg_status status = pin_all(lease, whole);
+        if (status != PG_NO_MEMORY) return status;
+        if (runtime->leases > 0 && !pg_holds_device_memory()) {
+            pthread_cond_wait(&runtime->loosened, &runtime->lock);
+        } else if (whole && lease->in_parts) {
+            whole = false;
+        } else {
             pthread_cond_broadcast(&runtime->loosened);
             return status;
         }
-        pthread_cond_wait(&runtime->loosened, &runtime->lock);
     }
 }
 
@@ -134,22 +149,23 @@ pg_status pg_lease_begin(pg_lease *lease) {
     }
     pg_status status = PG_OK;
     for (int k = 0; status == PG_OK && k < lease->count; k++)
-        if (lease->uses[k].mode & PG_READ)
+        if (lease->uses[k].mode & PG_READ || !lease->uses[k].is_exact)
             status = pg_fetch(lease->uses[k].replica, &lease->uses[k].region);
     if (status != PG_OK) let_go(lease);
     return status;
 }
 
-pg_status pg_lease_work(const pg_lease *lease, const pg_task *task) {
+pg_status pg_lease_work(const pg_lease *lease, const pg_task *task, pg_activity *activity) {
     if (!task->body) return PG_OK;
     pg_place *place = lease->place;
     for (int k = 0; lease->in_parts && k < lease->count; k++) {
         int64_t origin = lease->uses[k].replica->span.first;
         if (origin > 0) task->hooks->rebase(task->arguments, k, origin);
     }
+    pg_activity_begin_body(activity);
     pg_status status = task->body(place, lease->buffers, task->arguments);
-    if (!pg_memory_of(place)) return status;
-    pg_status finished = place->device->backend->finish(place->queue);
+    pg_status finished = pg_memory_of(place) ? place->device->backend->finish(place->queue) : PG_OK;
+    pg_activity_end_body(activity);
     return status == PG_OK ? finished : status;
 }
 

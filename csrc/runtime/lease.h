@@ -6,14 +6,23 @@
 #include "runtime/state.h"
 
 // One access, as boxes.
-typedef struct {
+struct pg_use {
     pg_storage *storage;
-    pg_mode mode;
     pg_span span;
-    pg_region region;
+    pg_mode mode;
+    bool is_exact;       // the region has no more than the access has
+    bool is_dense;       // the region is the whole span
+    bool takes_turns;    // with other such uses, in any order
     pg_replica *replica; // while leased
-    pg_hold hold;
-} pg_use;
+    pg_hold hold, turn;
+    pg_region region;
+};
+
+// These three are for the submitting thread, without the lock. A use keeps its storage from its
+// beginning to its end, and has its region once it is described.
+void pg_use_begin(pg_use *use, const pg_view *view, pg_mode mode);
+pg_status pg_uses_describe(pg_use *uses, const pg_view *const *views, int count);
+void pg_uses_end(pg_use *uses, int count);
 
 typedef struct {
     pg_runtime *runtime;
@@ -24,15 +33,11 @@ typedef struct {
     pg_buffer **buffers;
 } pg_lease;
 
-// Fills in the uses. They must be cleared afterwards, which needs no lock, also if this fails.
-pg_status pg_lease_describe(pg_lease *lease, const pg_access *accesses);
-void pg_lease_clear(pg_lease *lease);
-
 // May let go of the lock, to copy or to wait for room.
 pg_status pg_lease_begin(pg_lease *lease);
 
 // Runs the body of a task, without the lock.
-pg_status pg_lease_work(const pg_lease *lease, const pg_task *task);
+pg_status pg_lease_work(const pg_lease *lease, const pg_task *task, pg_activity *activity);
 
 // `outcome` is that of the body. It is returned, unless it is good and this fails.
 pg_status pg_lease_end(pg_lease *lease, pg_status outcome);

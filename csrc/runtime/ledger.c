@@ -8,24 +8,46 @@
 
 // A script that gives each of a million tasks its own label must not grow without end.
 enum { MOST_LABELS = 4096 };
+enum { LARGE_COPY = 64 << 10 }; // in smaller ones, the fixed cost hides the rate
 
 static const char OTHER[] = "other";
 
 static _Thread_local pg_activity *current;
 
-void pg_activity_begin(pg_activity *activity, pg_runtime *runtime, const char *label) {
-    *activity = (pg_activity){runtime, label, {0}, pg_clock(), current};
+void pg_activity_resume(pg_activity *activity) {
+    activity->outer = current;
     current = activity;
 }
 
-void pg_activity_end(pg_activity *activity) {
-    double seconds = pg_clock() - activity->start;
-    activity->tally.seconds += seconds;
-    current = activity->outer;
-    if (current) current->tally.seconds -= seconds;
+void pg_activity_pause(pg_activity *activity) { current = activity->outer; }
+
+void pg_activity_begin_body(pg_activity *activity) {
+    pg_activity_resume(activity);
+    activity->in_body = true;
+    activity->start = pg_clock();
 }
 
-bool pg_activity_is_nested(void) { return current && current->outer; }
+// Work inside other work is not counted twice.
+void pg_activity_end_body(pg_activity *activity) {
+    activity->body_seconds = pg_clock() - activity->start;
+    activity->tally.seconds += activity->body_seconds;
+    activity->tally.calls = 1;
+    activity->in_body = false;
+    pg_activity_pause(activity);
+    if (activity->outer) activity->outer->tally.seconds -= activity->body_seconds;
+}
+
+bool pg_holds_device_memory(void) {
+    for (const pg_activity *activity = current; activity; activity = activity->outer)
+        if (activity->in_body && activity->device && !activity->device->host_memory) return true;
+    return false;
+}
+
+bool pg_is_worker(void) {
+    for (const pg_activity *activity = current; activity; activity = activity->outer)
+        if (activity->origin && activity->device) return true;
+    return false;
+}
 
 static pg_report_row *slot(const pg_ledger *ledger, const char *label) {
     for (size_t i = pg_hash_text(0, label);; i++) {
@@ -60,18 +82,34 @@ static pg_tally *tally_of(pg_ledger *ledger, const char *label) {
     return &row->tally;
 }
 
-void pg_copy_label(char to[PG_LABEL_SIZE], const char *label) {
+void pg_copy_label(char *to, const char *label) {
     size_t length = strnlen(label, PG_LABEL_SIZE - 1);
     while (length > 0 && ((unsigned char)label[length] & 0xc0) == 0x80) length--;
     memcpy(to, label, length);
     to[length] = '\0';
 }
 
-void pg_ledger_add(pg_runtime *runtime, const char *label, const pg_tally *tally) {
-    pg_lock(runtime);
-    pg_tally *sum = tally_of(&runtime->ledger, label && *label ? label : OTHER);
+const char *pg_set_label(pg_runtime *runtime, const char *label) {
+    const char *before = runtime->label;
+    runtime->label = label;
+    return before;
+}
+
+static void add(pg_ledger *ledger, const char *label, const pg_tally *tally) {
+    pg_tally *sum = tally_of(ledger, *label ? label : OTHER);
     if (sum) pg_tally_add(sum, tally);
-    pg_unlock(runtime);
+    pg_tally_add(&ledger->total, tally);
+}
+
+void pg_activity_record(const pg_activity *activity) {
+    pg_ledger *ledger = &activity->runtime->ledger;
+    pg_tally tally = activity->tally;
+    if (tally.calls == 0 && tally.transfers == 0) return;
+    if (ledger->tracing && tally.calls > 0)
+        pg_note_event(activity, (pg_event){PG_EVENT_TASK, activity->device, activity->start,
+                                           .seconds = activity->body_seconds});
+    tally.calls = 1;
+    add(ledger, activity->label, &tally);
 }
 
 void pg_count_launch(pg_runtime *runtime) {
@@ -82,35 +120,56 @@ void pg_count_launch(pg_runtime *runtime) {
         atomic_fetch_add_explicit(&runtime->ledger.bare_launches, 1, memory_order_relaxed);
 }
 
-void pg_count_copy(pg_runtime *runtime, const pg_copy *copy) {
-    int64_t bytes = (int64_t)(copy->bytes * copy->rows * copy->slices);
-    pg_tally tally = {.transfers = 1};
-    *(copy->direction == PG_TO_HOST ? &tally.bytes_to_host : &tally.bytes_to_device) = bytes;
-    if (current && current->runtime == runtime)
-        pg_tally_add(&current->tally, &tally);
-    else
-        pg_ledger_add(runtime, OTHER, &tally);
+void pg_count_copy(pg_runtime *runtime, const pg_device *device, const pg_copy *copy,
+                   double start) {
+    pg_ledger *ledger = &runtime->ledger;
+    pg_activity bare = {.runtime = runtime, .label = OTHER};
+    pg_activity *activity = current && current->runtime == runtime ? current : &bare;
+    bool to_host = copy->direction == PG_TO_HOST;
+    pg_event event = {to_host ? PG_EVENT_TO_HOST : PG_EVENT_TO_DEVICE, device, start,
+                      pg_clock() - start, .bytes = copy->bytes * copy->rows * copy->slices};
+    activity->tally.transfers++;
+    *(to_host ? &activity->tally.bytes_to_host : &activity->tally.bytes_to_device) += event.bytes;
+    if (!activity->in_body) activity->tally.seconds += event.seconds;
+    if (!activity->in_body && activity->outer) activity->outer->tally.seconds -= event.seconds;
+    pg_lock(runtime);
+    pg_note_event(activity, event);
+    if (activity == &bare) add(ledger, OTHER, &bare.tally);
+    if (copy->aside && event.bytes >= LARGE_COPY)
+        ledger->seconds_per_byte += 0.2 * (event.seconds / event.bytes - ledger->seconds_per_byte);
+    pg_unlock(runtime);
+}
+
+void pg_settle_bare_launches(pg_runtime *runtime) {
+    pg_tally bare = {.launches = atomic_exchange(&runtime->ledger.bare_launches, 0)};
+    if (bare.launches > 0) add(&runtime->ledger, OTHER, &bare);
+}
+
+static int longest_first(const void *first, const void *second) {
+    const pg_report_row *a = first, *b = second;
+    if (a->tally.seconds == b->tally.seconds) return strcmp(a->label, b->label);
+    return a->tally.seconds > b->tally.seconds ? -1 : 1;
 }
 
 pg_status pg_report(pg_runtime *runtime, pg_report_row **rows, size_t *count) {
     pg_ledger *ledger = &runtime->ledger;
-    pg_tally bare = {.launches = atomic_exchange(&ledger->bare_launches, 0)};
-    if (bare.launches > 0) pg_ledger_add(runtime, OTHER, &bare);
     pg_lock(runtime);
+    pg_settle_bare_launches(runtime);
     pg_status status = PG_NEW(*rows, ledger->count);
     *count = 0;
     for (size_t i = 0; status == PG_OK && i < ledger->capacity; i++)
         if (ledger->rows[i].label[0]) (*rows)[(*count)++] = ledger->rows[i];
     pg_unlock(runtime);
+    if (status == PG_OK) qsort(*rows, *count, sizeof **rows, longest_first);
     return status;
 }
 
 void pg_report_reset(pg_runtime *runtime) {
     pg_ledger *ledger = &runtime->ledger;
     pg_lock(runtime);
+    pg_settle_bare_launches(runtime);
     free(ledger->rows);
     ledger->rows = NULL;
     ledger->count = ledger->capacity = 0;
-    ledger->bare_launches = 0;
     pg_unlock(runtime);
 }

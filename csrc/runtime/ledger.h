@@ -1,4 +1,4 @@
-// How launches, bytes and time reach the report.
+// How launches, bytes and time reach the report, the log and the trace.
 #ifndef PG_LEDGER_H
 #define PG_LEDGER_H
 
@@ -9,25 +9,56 @@
 typedef struct {
     pg_report_row *rows; // a hash table, at most half full
     size_t count, capacity;
+    pg_tally total;                     // never reset
     atomic_int_least64_t bare_launches; // made outside any task
+    double seconds_per_byte;            // of recent large copies
+
+    int verbosity; // PERIGEE_REPORT
+    bool tracing, lost_events;
+    pg_trace trace;
+    size_t event_capacity, dependency_capacity, logged;
+    struct pg_runtime *next_to_summarise;
 } pg_ledger;
 
-// The work that a thread is doing. Its launches and copies are counted here, with no lock.
+// A piece of work. While a thread is inside it, its launches and copies count here, with no lock.
 typedef struct pg_activity {
     pg_runtime *runtime;
     const char *label;
+    const pg_origin *origin; // NULL for the submitting thread's own work
+    const pg_device *device; // NULL for the host
+    uint64_t id;
     pg_tally tally;
-    double start;
+    double start, body_seconds;
+    bool in_body;
     struct pg_activity *outer;
 } pg_activity;
 
-void pg_activity_begin(pg_activity *activity, pg_runtime *runtime, const char *label);
-void pg_activity_end(pg_activity *activity);
-bool pg_activity_is_nested(void);
+void pg_activity_resume(pg_activity *activity);
+void pg_activity_pause(pg_activity *activity);
+void pg_activity_begin_body(pg_activity *activity);
+void pg_activity_end_body(pg_activity *activity);
 
-// These take the lock themselves.
-void pg_ledger_add(pg_runtime *runtime, const char *label, const pg_tally *tally);
+// Whether this thread is inside the body of a task that has pinned a device's memory.
+bool pg_holds_device_memory(void);
+
+// Whether this thread is inside a job that a worker runs.
+bool pg_is_worker(void);
+
+// A label with no control characters.
+const char *pg_printable(char to[PG_LABEL_SIZE], const char *label);
+
+// These need the lock.
+void pg_settle_bare_launches(pg_runtime *runtime);
+void pg_activity_record(const pg_activity *activity);
+void pg_note_event(const pg_activity *activity, pg_event event);
+void pg_note_dependency(pg_runtime *runtime, uint64_t from, uint64_t to);
+
+// These are called without it.
 void pg_count_launch(pg_runtime *runtime);
-void pg_count_copy(pg_runtime *runtime, const pg_copy *copy);
+void pg_count_copy(pg_runtime *runtime, const pg_device *device, const pg_copy *copy, double start);
+void pg_log(pg_runtime *runtime, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void pg_flush_log(pg_runtime *runtime);
+void pg_ledger_open(pg_runtime *runtime);
+void pg_ledger_close(pg_runtime *runtime);
 
 #endif

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "runtime/replica.h"
 
@@ -33,6 +34,8 @@ static pg_status open_place(pg_runtime *runtime, const pg_device *device, pg_pla
     place->runtime = runtime;
     place->device = device;
     pthread_mutex_init(&place->building, NULL);
+    pthread_cond_init(&place->crew.computer.bell.condition, NULL);
+    pthread_cond_init(&place->crew.copier.bell.condition, NULL);
     *opened = place;
     return PG_OK;
 }
@@ -131,8 +134,11 @@ void pg_place_free(pg_place *place, pg_buffer *buffer, size_t bytes) {
 
 pg_status pg_place_copy(pg_place *place, const pg_copy *copy) {
     if (copy->bytes == 0) return PG_OK;
-    PG_TRY(place->device->backend->copy(place->queue, copy));
-    if (!place->device->host_memory) pg_count_copy(place->runtime, copy);
+    const pg_device *device = place->device;
+    if (device->host_memory) return device->backend->copy(place->queue, copy);
+    double start = pg_clock();
+    PG_TRY(device->backend->copy(place->queue, copy));
+    pg_count_copy(place->runtime, device, copy, start);
     return PG_OK;
 }
 

@@ -1,11 +1,15 @@
-#include "runtime/state.h"
+#include "runtime/failure.h"
 
 pg_status pg_runtime_create(pg_runtime **created) {
     pg_runtime *runtime;
     PG_TRY(PG_NEW(runtime, 1));
     runtime->references = 1;
     runtime->limit = SIZE_MAX;
-    pthread_mutex_init(&runtime->lock, NULL);
+    runtime->graph.oldest = runtime->graph.next = 1;
+    // It is held only for moments, so spinning beats sleeping.
+    runtime->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    pthread_cond_init(&runtime->graph.bell.condition, NULL);
+    pg_ledger_open(runtime);
     pthread_cond_init(&runtime->loosened, NULL);
     *created = runtime;
     return PG_OK;
@@ -15,13 +19,18 @@ void pg_runtime_retain(pg_runtime *runtime) { pg_retain(&runtime->references); }
 
 void pg_runtime_release(pg_runtime *runtime) {
     if (!runtime || !pg_release(&runtime->references)) return;
+    pg_ledger_close(runtime);
     for (int i = 0; i < PG_MOST_DEVICES; i++)
         if (runtime->places[i]) pg_place_close(runtime->places[i]);
-    pg_report_reset(runtime);
+    pg_failure_release(runtime->last_resort);
+    free(runtime->graph.window);
+    free(runtime->graph.found);
     pthread_cond_destroy(&runtime->loosened);
     pthread_mutex_destroy(&runtime->lock);
     free(runtime);
 }
+
+void pg_runtime_observe(pg_runtime *runtime, pg_observer observer) { runtime->observer = observer; }
 
 size_t pg_runtime_bytes(const pg_runtime *runtime) { return runtime->bytes; }
 

@@ -11,6 +11,23 @@ pg_status pg_runtime_create(pg_runtime **runtime);
 void pg_runtime_retain(pg_runtime *runtime);
 void pg_runtime_release(pg_runtime *runtime);
 
+// A line of a script. The line is 0 if it is not known.
+typedef struct {
+    char file[60];
+    int line;
+} pg_origin;
+
+// What the runtime asks of its user, always on the submitting thread. Any may be NULL.
+typedef struct {
+    void *context;
+    pg_status (*poll)(void *context); // called during long waits; a failure ends the wait
+    void (*log)(void *context, const char *text);
+    pg_origin (*locate)(void *context); // must not call the runtime
+    bool (*is_aside)(void *context);    // a finalizer is running, whose work is not to be spawned
+} pg_observer;
+
+void pg_runtime_observe(pg_runtime *runtime, pg_observer observer);
+
 // The bytes that its storages and places hold, in every memory.
 size_t pg_runtime_bytes(const pg_runtime *runtime);
 

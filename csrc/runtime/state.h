@@ -11,7 +11,10 @@
 #include "base/references.h"
 #include "runtime/footprint.h"
 #include "runtime/ledger.h"
-#include "runtime/task.h"
+#include "runtime/schedule.h"
+#include "runtime/spawn.h"
+
+typedef struct pg_failure pg_failure;
 
 // A buffer with a span of a storage's elements: all of them, unless the device is too small.
 typedef struct pg_replica {
@@ -45,11 +48,17 @@ struct pg_storage {
     uint64_t version;
     pg_place *place;
     pg_producer producer;
-    bool refreshing;
+    bool refreshing, is_on_host;
+    int uses; // that have regions in the frame, which cannot change meanwhile
+    pg_pending readers, writers;
 
     pg_frame frame;
     pg_replica host; // the first of the list. While it is alone, all of it is valid.
-    pg_hold *copying, *writing;
+    pg_hold *copying, *writing, *turns;
+    struct pg_spoilt *spoilt;
+    pg_failure *all_spoilt; // when there was no memory to say which part is
+    bool unflushed;         // a spawned task has written to it since the last flush
+    atomic_bool is_fragmented;
 };
 
 enum { PG_KERNEL_BUCKETS = 256 };
@@ -62,6 +71,7 @@ struct pg_place {
     _Atomic(struct pg_built *) kernels[PG_KERNEL_BUCKETS];
     size_t bytes;
     pg_replica *oldest, *newest;
+    pg_crew crew;
 };
 
 struct pg_runtime {
@@ -70,11 +80,17 @@ struct pg_runtime {
 
     // The submitting thread's own.
     const pg_device *region;
+    const char *label;
+    const pg_spawning *spawning;
     bool refused;
+    pg_observer observer;
+
+    pg_graph graph;
 
     pthread_mutex_t lock;
     pthread_cond_t loosened; // a copy or a lease has ended
-    int leases;
+    int leases;              // that have pinned a device's memory
+    pg_failure *unseen, *last_resort;
     pg_place *places[PG_MOST_DEVICES];
     pg_ledger ledger;
 };
@@ -85,6 +101,15 @@ static inline void pg_unlock(pg_runtime *runtime) { pthread_mutex_unlock(&runtim
 // The place whose memory a place uses: itself, or NULL for the host's.
 static inline pg_place *pg_memory_of(pg_place *place) {
     return place && !place->device->host_memory ? place : NULL;
+}
+
+static inline const char *pg_label_of(const pg_runtime *runtime, const pg_task *task) {
+    return runtime->label ? runtime->label : task->label ? task->label : "other";
+}
+
+static inline pg_origin pg_locate(const pg_runtime *runtime) {
+    const pg_observer *observer = &runtime->observer;
+    return observer->locate ? observer->locate(observer->context) : (pg_origin){"?", 0};
 }
 
 // Counts bytes against the runtime's limit.

@@ -1,3 +1,4 @@
+#include "runtime/failure.h"
 #include "runtime/replica.h"
 
 static pg_status count_elements(pg_dtype dtype, int rank, const int64_t *shape, pg_view *view) {
@@ -56,6 +57,7 @@ static void drop_replicas(pg_storage *storage) {
     // A worker may be evicting one.
     while (storage->copying) pthread_cond_wait(&runtime->loosened, &runtime->lock);
     while (storage->host.next) pg_replica_drop(storage->host.next);
+    pg_forget_spoilt(storage);
     pg_unlock(runtime);
 }
 
@@ -68,6 +70,8 @@ void pg_storage_release(pg_storage *storage) {
         pg_runtime_refund(storage->runtime, (size_t)storage->count * storage->element_size);
     }
     pg_region_clear(&storage->host.valid);
+    free(storage->readers.memory);
+    free(storage->writers.memory);
     pg_runtime_release(storage->runtime);
     free(storage);
 }

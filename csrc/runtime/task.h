@@ -31,6 +31,7 @@ typedef struct {
     void (*rebase)(void *arguments, int access, int64_t origin);
 } pg_task_hooks;
 
+enum { PG_MOST_ACCESSES = 256 };
 enum { PG_ANY_DIALECT = 1 << PG_DIALECT_C | 1 << PG_DIALECT_OPENCL };
 
 typedef struct {
@@ -47,10 +48,14 @@ typedef struct {
     int64_t iterations; // of a parallel outer loop, which `narrow` can split
     unsigned dialects;  // bit d: the body also works on any other place of dialect d
     bool needs_f64;
+    bool has_results; // the body leaves results in its arguments, so a future keeps them
 } pg_task;
 
 // Submits a task and waits for it.
 pg_status pg_run(pg_runtime *runtime, const pg_task *task);
+
+// The same, except that while tasks are being spawned, one with an `argument_size` is only queued.
+pg_status pg_submit(pg_runtime *runtime, const pg_task *task);
 
 // Whether the last pg_run on this runtime failed before its body, so that nothing changed.
 bool pg_run_was_refused(const pg_runtime *runtime);

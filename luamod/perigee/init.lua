@@ -4,6 +4,8 @@ local gather = require "perigee.topics"
 return gather({ version = "0.1.0" }, "perigee.", {
   "devices",
   "arrays",
+  "offload",
+  "tasks",
   "files",
   "pictures",
   "shoppers",

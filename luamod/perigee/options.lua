@@ -1,4 +1,5 @@
 -- Checks option tables, so that every constructor refuses the same mistakes in the same words.
+local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 
 local options = {}
@@ -63,6 +64,10 @@ options.boolean = of_type "boolean"
 options.string = of_type "string"
 options.table = of_type "table"
 options.callback = of_type "function"
+options.callable = options.rule("a function", function(value)
+  local metatable = getmetatable(value)
+  return type(value) == "function" or type(metatable) == "table" and metatable.__call
+end)
 options.any = options.rule("given", type)
 options.number = finite("a finite number", type)
 options.integer = finite("a whole number", math.tointeger)
@@ -163,6 +168,23 @@ function options.check(what, given, rules)
     checked[name] = options.value(what, name, given[name], rule)
   end
   return checked
+end
+
+---Checks a list of open arrays, or a single one, and returns a new list.
+---@param what string the function that was called
+---@param name string
+---@param given any
+---@return perigee.Array[]
+function options.arrays(what, name, given)
+  local list = {}
+  for _, value in pairs(type(given) == "table" and given or { given }) do
+    if not core.array.is_array(value) then
+      fail("%s: %s must be a list of arrays, not of %s", what, name, options.describe(value))
+    end
+    if core.array.state_of(value) == "closed" then fail("%s: %s has a closed array", what, name) end
+    list[#list + 1] = value
+  end
+  return list
 end
 
 return options

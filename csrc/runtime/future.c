@@ -1,0 +1,163 @@
+// Futures, and the other ways to wait for tasks.
+#include <string.h>
+
+#include "runtime/coherence.h"
+#include "runtime/failure.h"
+#include "runtime/graph.h"
+#include "runtime/workers.h"
+
+pg_status pg_future_create(pg_runtime *runtime, pg_future **future) {
+    *future = malloc(sizeof **future);
+    if (!*future) return pg_no_memory(sizeof **future, 1);
+    **future = (pg_future){.runtime = runtime, .references = 1};
+    pg_runtime_retain(runtime);
+    return PG_OK;
+}
+
+static void drop_results(pg_future *future) {
+    if (future->results && future->hooks && future->hooks->release)
+        future->hooks->release(future->results);
+    free(future->results);
+    future->results = NULL;
+}
+
+void pg_future_release(pg_future *future) {
+    if (--future->references > 0) return;
+    drop_results(future);
+    if (future->failure) {
+        pg_lock(future->runtime);
+        pg_failure_release(future->failure);
+        pg_unlock(future->runtime);
+    }
+    pg_runtime_release(future->runtime);
+    free(future);
+}
+
+pg_status pg_future_take_results(pg_future *future, const pg_task *task, bool continues) {
+    if (!task->has_results) return PG_OK;
+    if (continues) {
+        if (future->results && task->hooks->merge)
+            task->hooks->merge(future->results, task->arguments);
+        return PG_OK;
+    }
+    drop_results(future);
+    future->results = malloc(task->argument_size);
+    if (!future->results) return pg_no_memory(task->argument_size, 1);
+    memcpy(future->results, task->arguments, task->argument_size);
+    future->hooks = task->hooks;
+    if (task->hooks && task->hooks->retain) task->hooks->retain(future->results);
+    return PG_OK;
+}
+
+void pg_future_collect(pg_job *job) {
+    pg_future *future = job->future;
+    if (job->collected) return;
+    job->collected = true;
+    future->collected++;
+    if (future->failure) return;
+    if (job->failure) {
+        pg_lock(future->runtime);
+        future->failure = pg_failure_retain(job->failure);
+        pg_unlock(future->runtime);
+    } else {
+        pg_future_take_results(future, &job->task, job->continues); // a wait sees if they are lost
+    }
+}
+
+bool pg_future_has_results(const pg_future *future) { return future->has_results; }
+
+// The next of the future's jobs in the window, from `*id` on.
+static pg_job *next_job(const pg_future *future, uint64_t *id) {
+    const pg_graph *graph = &future->runtime->graph;
+    if (future->collected == future->spawned) return NULL;
+    if (*id < graph->oldest) *id = graph->oldest;
+    while (*id <= future->last) {
+        pg_job *job = pg_job_numbered(future->runtime, (*id)++);
+        if (job->future == future) return job;
+    }
+    return NULL;
+}
+
+bool pg_future_is_done(const pg_future *future) {
+    uint64_t id = future->first;
+    for (const pg_job *job; (job = next_job(future, &id));)
+        if (!job->done) return false;
+    return true;
+}
+
+bool pg_future_poll(const pg_future *future) {
+    pg_serve_host(future->runtime);
+    return pg_future_is_done(future);
+}
+
+pg_status pg_future_wait(pg_future *future, void **results) {
+    pg_runtime *runtime = future->runtime;
+    uint64_t id = future->first;
+    for (pg_job *job; (job = next_job(future, &id));) {
+        PG_TRY(pg_await_job(job));
+        pg_future_collect(job);
+    }
+    pg_retire(runtime);
+    pg_flush_log(runtime);
+    if (future->failure) {
+        pg_lock(runtime);
+        pg_status status = pg_report_failure(future->failure);
+        pg_unlock(runtime);
+        return status;
+    }
+    *results = future->results;
+    if (future->has_results && !*results)
+        return pg_fail(PG_NO_MEMORY, "there was no memory to keep the task's results");
+    return PG_OK;
+}
+
+// No job is left, so nothing changes the lists while the lock is let go of.
+static pg_status flush_place(const pg_place *place) {
+    for (pg_replica *replica = place->oldest; replica; replica = replica->newer)
+        if (replica->storage->unflushed) PG_TRY(pg_save_to_host(replica));
+    return PG_OK;
+}
+
+static pg_status flush_all(pg_runtime *runtime) {
+    for (int i = 0; i < PG_MOST_DEVICES; i++)
+        if (runtime->places[i]) PG_TRY(flush_place(runtime->places[i]));
+    for (int i = 0; i < PG_MOST_DEVICES; i++)
+        for (pg_replica *replica = runtime->places[i] ? runtime->places[i]->oldest : NULL; replica;
+             replica = replica->newer)
+            replica->storage->unflushed = false;
+    return PG_OK;
+}
+
+pg_status pg_wait_all(pg_runtime *runtime, bool flushes) {
+    if (runtime->graph.running) return PG_OK; // what that task spawned has run already
+    PG_TRY(pg_await_everything(runtime));
+    pg_activity activity = {.runtime = runtime, .label = "taskwait"};
+    pg_lock(runtime);
+    pg_status status = pg_report_unseen_failures(runtime);
+    if (status == PG_OK && flushes) {
+        pg_activity_resume(&activity);
+        status = flush_all(runtime);
+        pg_activity_pause(&activity);
+        pg_activity_record(&activity);
+    }
+    pg_unlock(runtime);
+    pg_flush_log(runtime);
+    return status;
+}
+
+pg_status pg_wait_for_host_tasks(pg_runtime *runtime) {
+    pg_job *last = runtime->graph.host.last;
+    return last && !runtime->graph.running ? pg_await_job(last) : PG_OK;
+}
+
+void pg_runtime_stop(pg_runtime *runtime) {
+    runtime->graph.stopped = true;
+    if (pg_workers_are_lost(runtime)) return;
+    pg_await_everything(runtime);
+    pg_end_workers(runtime);
+    pg_flush_log(runtime);
+    pg_lock(runtime);
+    pg_status status = pg_report_unseen_failures(runtime);
+    pg_unlock(runtime);
+    if (status != PG_OK) pg_log(runtime, "perigee: nothing waited when %s\n", pg_message());
+}

@@ -1,0 +1,125 @@
+// A job is one allocation: itself, its uses, their buffers, its arguments and its label.
+#include <stdalign.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "runtime/failure.h"
+
+static size_t aligned(size_t size) {
+    return (size + alignof(max_align_t) - 1) & -alignof(max_align_t);
+}
+
+static bool touches(const pg_task *task, const pg_storage *storage) {
+    for (int k = 0; k < task->access_count; k++)
+        if (task->accesses[k].view.storage == storage) return true;
+    return false;
+}
+
+static pg_mode mode_of(const pg_clause *clause) {
+    return clause->kind == PG_INPUT ? PG_READ : clause->kind == PG_OUTPUT ? PG_WRITE : PG_UPDATE;
+}
+
+// A task knows its own accesses best, so clauses add only arrays that it does not touch.
+static void add_uses(pg_job *job, const pg_task *task, const pg_spawning *spawning,
+                     const pg_view **views) {
+    pg_use *uses = job->lease.uses;
+    for (int k = 0; k < task->access_count; k++) {
+        views[job->use_count] = &task->accesses[k].view;
+        pg_use_begin(&uses[job->use_count++], &task->accesses[k].view, task->accesses[k].mode);
+    }
+    for (int k = 0; k < spawning->clause_count; k++) {
+        const pg_clause *clause = &spawning->clauses[k];
+        if (touches(task, clause->view.storage)) continue;
+        views[job->use_count] = &clause->view;
+        pg_use_begin(&uses[job->use_count++], &clause->view, mode_of(clause));
+    }
+}
+
+// The host's jobs keep their order anyway.
+static void mark_turns(pg_job *job, const pg_spawning *spawning) {
+    for (int c = 0; job->task.place && c < spawning->clause_count; c++) {
+        const pg_clause *clause = &spawning->clauses[c];
+        for (int k = 0; clause->kind == PG_COMMUTATIVE && k < job->use_count; k++) {
+            pg_use *use = &job->lease.uses[k];
+            if (use->storage == clause->view.storage &&
+                pg_span_covers(pg_view_span(&clause->view), use->span))
+                use->takes_turns = job->takes_turns = true;
+        }
+    }
+}
+
+// Fixed costs weigh more in small tasks, so sizes far apart are different kinds.
+static void weigh(pg_job *job, const pg_task *task) {
+    uint64_t elements = 1;
+    for (int k = 0; k < task->access_count; k++) {
+        const pg_access *access = &task->accesses[k];
+        if (access->mode & PG_WRITE || task->iterations == 0)
+            elements += (uint64_t)pg_view_count(&access->view);
+    }
+    if (elements < (uint64_t)task->iterations) elements = (uint64_t)task->iterations;
+    job->work = (double)elements;
+    job->kind = pg_hash_text((uintptr_t)task->body + __builtin_clzll(elements) / 3, task->label);
+}
+
+static pg_status allocate(const pg_task *task, int most_uses, const char *label, pg_job **made) {
+    size_t uses = aligned(sizeof(pg_job));
+    size_t buffers = uses + aligned((size_t)most_uses * sizeof(pg_use));
+    size_t arguments = buffers + aligned((size_t)task->access_count * sizeof(pg_buffer *));
+    size_t text = arguments + task->argument_size;
+    size_t size = text + strnlen(label, PG_LABEL_SIZE - 1) + 1;
+    char *memory = malloc(size);
+    if (!memory) return pg_no_memory(size, 1);
+    pg_job *job = *made = (pg_job *)memory;
+    *job = (pg_job){.task = *task};
+    job->lease.uses = (pg_use *)(memory + uses);
+    job->lease.buffers = (pg_buffer **)(memory + buffers);
+    if (task->argument_size > 0)
+        job->task.arguments = memcpy(memory + arguments, task->arguments, task->argument_size);
+    job->task.accesses = NULL;
+    pg_copy_label(memory + text, label);
+    job->activity.label = job->task.label = memory + text;
+    return PG_OK;
+}
+
+pg_status pg_job_create(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
+                        pg_job **made) {
+    int most_uses = task->access_count + spawning->clause_count;
+    const pg_view *views[PG_MOST_ACCESSES];
+    if (most_uses > PG_MOST_ACCESSES)
+        return pg_fail(PG_INVALID, "a task may touch at most %d regions", PG_MOST_ACCESSES);
+    const char *label = spawning->label ? spawning->label : pg_label_of(runtime, task);
+    pg_job *job;
+    PG_TRY(allocate(task, most_uses, label, &job));
+    job->lease.runtime = job->activity.runtime = runtime;
+    job->lease.count = task->access_count;
+    job->lease.in_parts = task->hooks && task->hooks->rebase;
+    job->priority = spawning->priority;
+    job->origin = spawning->origin;
+    job->activity.origin = &job->origin;
+    job->region = spawning->device_count == 1 ? spawning->devices[0] : runtime->region;
+    if (task->hooks && task->hooks->retain) task->hooks->retain(job->task.arguments);
+    add_uses(job, task, spawning, views);
+    mark_turns(job, spawning);
+    weigh(job, task);
+    pg_status status = pg_uses_describe(job->lease.uses, views, job->use_count);
+    if (status == PG_OK)
+        *made = job;
+    else
+        pg_job_destroy(job);
+    return status;
+}
+
+void pg_job_destroy(pg_job *job) {
+    pg_runtime *runtime = job->lease.runtime;
+    const pg_task_hooks *hooks = job->task.hooks;
+    if (hooks && hooks->release) hooks->release(job->task.arguments);
+    pg_uses_end(job->lease.uses, job->use_count);
+    if (job->failure) {
+        pg_lock(runtime);
+        pg_failure_release(job->failure);
+        pg_unlock(runtime);
+    }
+    if (job->future) pg_future_release(job->future);
+    free(job->edges);
+    free(job);
+}

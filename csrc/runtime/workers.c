@@ -1,0 +1,238 @@
+#include "runtime/workers.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "runtime/failure.h"
+#include "runtime/placement.h"
+
+// Waking a thread takes about as long as this spin, so neither choice can be much worse.
+static const double SPIN_SECONDS = 30e-6;
+static const double NAP_SECONDS = 0.05;
+static const double RECONSIDER_SECONDS = 0.005;
+
+static atomic_int forks;
+
+static void count_fork(void) { forks++; }
+static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+
+bool pg_workers_are_lost(const pg_runtime *runtime) {
+    return runtime->graph.has_workers && runtime->graph.forks != forks;
+}
+
+static void ring(pg_bell *bell) {
+    if (!bell->heeded) return;
+    bell->heeded = false;
+    bell->rings++;
+    pthread_cond_signal(&bell->condition);
+}
+
+static inline void relax(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
+// Lets go of the lock until the bell rings, and says whether it did. 0 seconds is for ever.
+static bool heed(pg_runtime *runtime, pg_bell *bell, double seconds) {
+    unsigned rings = bell->rings;
+    double start = pg_clock(), end = start + seconds;
+    bell->heeded = true;
+    pg_unlock(runtime);
+    while (bell->rings == rings && pg_clock() < start + SPIN_SECONDS) relax();
+    pg_lock(runtime);
+    struct timespec deadline = {(time_t)end, (long)(1e9 * (end - (double)(time_t)end))};
+    for (int code = 0; bell->rings == rings && code != ETIMEDOUT;)
+        code = seconds > 0 ? pthread_cond_clockwait(&bell->condition, &runtime->lock,
+                                                    CLOCK_MONOTONIC, &deadline)
+                           : pthread_cond_wait(&bell->condition, &runtime->lock);
+    bell->heeded = false;
+    return bell->rings != rings;
+}
+
+static void alert(pg_runtime *runtime, uint64_t places) {
+    for (; places; places &= places - 1) {
+        pg_crew *crew = &runtime->places[__builtin_ctzll(places)]->crew;
+        ring(crew->running ? &crew->copier.bell : &crew->computer.bell);
+    }
+}
+
+static void make_ready(pg_runtime *runtime, pg_job *job) {
+    if (job->candidates) {
+        pg_enqueue(job);
+        alert(runtime, job->candidates);
+    } else if (job == runtime->graph.host.first) {
+        ring(&runtime->graph.bell);
+    }
+}
+
+void pg_hand_over(pg_job *job) {
+    pg_runtime *runtime = job->lease.runtime;
+    if (!job->candidates) pg_queue_after(&runtime->graph.host, runtime->graph.host.last, job);
+    if (job->blockers == 0) make_ready(runtime, job);
+}
+
+// The submitting thread may free a job as soon as it is done, so that comes last.
+static void finish(pg_runtime *runtime, pg_job *job, pg_status status) {
+    pg_graph *graph = &runtime->graph;
+    if (status != PG_OK) pg_fail_job(job, status);
+    if (job->failure) pg_spoil_outputs(job);
+    pg_activity_record(&job->activity);
+    pg_end_turn(job);
+    for (const pg_edge *edge = job->successors; edge; edge = edge->next)
+        if (--edge->successor->blockers == 0) make_ready(runtime, edge->successor);
+    if (job->takes_turns || graph->floating.first) alert(runtime, graph->staffed);
+    if (job == graph->awaited) ring(&graph->bell);
+    job->done = true;
+}
+
+// Brings in a job's data. If that fails, or the data is spoilt, the job ends here.
+static bool stage(pg_runtime *runtime, pg_job *job) {
+    pg_status status = PG_OK;
+    if (!pg_inherit_failure(job)) {
+        pg_activity_resume(&job->activity);
+        status = pg_lease_begin(&job->lease);
+        pg_activity_pause(&job->activity);
+        if (status == PG_OK) return true;
+    }
+    finish(runtime, job, status);
+    return false;
+}
+
+static void compute(pg_runtime *runtime, pg_job *job) {
+    pg_unlock(runtime);
+    pg_status status = pg_lease_work(&job->lease, &job->task, &job->activity);
+    pg_lock(runtime);
+    if (status == PG_OK && !pg_has_one_candidate(job)) pg_learn_speed(job);
+    status = pg_lease_end(&job->lease, status);
+    for (int k = 0; status == PG_OK && k < job->lease.count; k++) {
+        const pg_use *use = &job->lease.uses[k];
+        pg_mend(use);
+        if (use->mode & PG_WRITE && pg_memory_of(job->lease.place)) use->storage->unflushed = true;
+    }
+    finish(runtime, job, status);
+}
+
+static void *compute_jobs(void *argument) {
+    pg_place *place = argument;
+    pg_runtime *runtime = place->runtime;
+    pg_crew *crew = &place->crew;
+    pg_lock(runtime);
+    while (!crew->dismissed) {
+        pg_job *job = crew->staged;
+        crew->staged = NULL;
+        if (!job && !crew->staging && (job = pg_take_job(place))) {
+            crew->staging = true;
+            if (!stage(runtime, job)) job = NULL;
+            crew->staging = false;
+            if (!job) continue;
+        }
+        if (job) {
+            crew->running = true;
+            ring(&crew->copier.bell);
+            compute(runtime, job);
+            crew->running = false;
+        } else {
+            // A job that was left to another place is looked at again, in case that one is late.
+            heed(runtime, &crew->computer.bell,
+                 runtime->graph.floating.first ? RECONSIDER_SECONDS : 0);
+        }
+    }
+    pg_unlock(runtime);
+    return NULL;
+}
+
+static void *copy_ahead(void *argument) {
+    pg_place *place = argument;
+    pg_runtime *runtime = place->runtime;
+    pg_crew *crew = &place->crew;
+    pg_lock(runtime);
+    while (!crew->dismissed) {
+        pg_job *job = crew->running && !crew->staged ? pg_take_job(place) : NULL;
+        if (!job) {
+            heed(runtime, &crew->copier.bell, 0);
+            continue;
+        }
+        crew->staging = true;
+        if (stage(runtime, job)) crew->staged = job;
+        crew->staging = false;
+        ring(&crew->computer.bell);
+    }
+    pg_unlock(runtime);
+    return NULL;
+}
+
+static pg_status start(pg_place *place, pg_worker *worker, void *(*work)(void *)) {
+    if (worker->started) return PG_OK;
+    int code = pthread_create(&worker->thread, NULL, work, place);
+    if (code != 0)
+        return pg_fail(PG_DEVICE_FAILED, "cannot start a thread for %s: %s", place->device->id,
+                       strerror(code));
+    worker->started = true;
+    return PG_OK;
+}
+
+pg_status pg_start_workers(pg_place *place) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pg_graph *graph = &place->runtime->graph;
+    uint64_t bit = UINT64_C(1) << place->device->index;
+    if (graph->staffed & bit) return PG_OK;
+    pthread_once(&once, watch_forks);
+    graph->has_workers = true;
+    graph->forks = forks;
+    PG_TRY(start(place, &place->crew.computer, compute_jobs));
+    if (pg_memory_of(place)) PG_TRY(start(place, &place->crew.copier, copy_ahead));
+    pg_lock(place->runtime);
+    graph->staffed |= bit;
+    pg_unlock(place->runtime);
+    return PG_OK;
+}
+
+void pg_end_workers(pg_runtime *runtime) {
+    for (int i = 0; i < PG_MOST_DEVICES; i++) {
+        if (!runtime->places[i]) continue;
+        pg_crew *crew = &runtime->places[i]->crew;
+        pg_lock(runtime);
+        crew->dismissed = true;
+        ring(&crew->computer.bell);
+        ring(&crew->copier.bell);
+        pg_unlock(runtime);
+        if (crew->computer.started) pthread_join(crew->computer.thread, NULL);
+        if (crew->copier.started) pthread_join(crew->copier.thread, NULL);
+        crew->computer.started = crew->copier.started = false;
+    }
+}
+
+static bool host_job_is_ready(const pg_graph *graph) {
+    return graph->host.first && graph->host.first->blockers == 0;
+}
+
+pg_job *pg_take_host_job(pg_runtime *runtime) {
+    pg_graph *graph = &runtime->graph;
+    if (!graph->host.first) return NULL;
+    pg_lock(runtime);
+    pg_job *job = host_job_is_ready(graph) ? graph->host.first : NULL;
+    if (job) pg_dequeue(&graph->host, job);
+    pg_unlock(runtime);
+    return job;
+}
+
+void pg_perform(pg_job *job) {
+    pg_runtime *runtime = job->lease.runtime;
+    pg_lock(runtime);
+    if (stage(runtime, job)) compute(runtime, job);
+    pg_unlock(runtime);
+}
+
+bool pg_sleep_for(pg_job *job, bool serves) {
+    pg_runtime *runtime = job->lease.runtime;
+    pg_graph *graph = &runtime->graph;
+    pg_lock(runtime);
+    graph->awaited = job;
+    bool woken = job->done || (serves && host_job_is_ready(graph)) ||
+                 heed(runtime, &graph->bell, NAP_SECONDS);
+    graph->awaited = NULL;
+    pg_unlock(runtime);
+    return woken;
+}

@@ -1,0 +1,25 @@
+// The threads that run jobs. A place has one that computes and, if it has memory of its own, one
+// that meanwhile copies in the data of its next job.
+#ifndef PG_WORKERS_H
+#define PG_WORKERS_H
+
+#include "runtime/job.h"
+
+pg_status pg_start_workers(pg_place *place);
+void pg_end_workers(pg_runtime *runtime);
+
+// True in a child that was forked after they had started.
+bool pg_workers_are_lost(const pg_runtime *runtime);
+
+// Queues a new job, or leaves that to the last of its blockers. Needs the lock.
+void pg_hand_over(pg_job *job);
+
+// The next of the host's jobs, if it is ready, and how to run it.
+pg_job *pg_take_host_job(pg_runtime *runtime);
+void pg_perform(pg_job *job);
+
+// Sleeps until the job is done or, if it `serves`, one of the host's jobs is ready. False if
+// neither happens for a while.
+bool pg_sleep_for(pg_job *job, bool serves);
+
+#endif

@@ -18,9 +18,9 @@ typedef struct {
     int64_t doubtful_line; // where it first stood, while it could also be grouping thousands
 } reader;
 
-// What a line holds under one delimiter. Empty cells at its end do not count.
+// What a line holds under one delimiter. `cells` leaves out the empty ones at its end.
 typedef struct {
-    int64_t cells, numbers;
+    int64_t cells, numbers, with_empty;
 } census;
 
 static bool is_padding(char c, char delimiter) {
@@ -54,6 +54,7 @@ static census take_census(const char *at, char delimiter) {
     census found = {0};
     for (int64_t k = 1; at; k++) {
         pg_word cell = next_cell(&at, delimiter);
+        found.with_empty = k;
         if (pg_word_length(cell)) found.cells = k;
         found.numbers += to_number(cell, &(double){0});
     }
@@ -70,11 +71,20 @@ static char delimiter_of(const reader *file, const char *line) {
     return first ? *first : ' ';
 }
 
+// A spreadsheet's errors, such as #DIV/0! and #N/A, start as comments do.
+static bool is_comment(const char *line) {
+    line = pg_skip_blanks(line);
+    if (*line != '#') return false;
+    size_t length = strspn(line, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ0/!?");
+    if (line[length] == '\0') return strpbrk(line, "/!?") == NULL;
+    return length == 1 || !strchr(",;\t", line[length]);
+}
+
 // Passes over comments, and over rows whose cells are all empty.
 static pg_status next_line(pg_input *input, const char **line) {
     do {
         PG_TRY(pg_input_line(input, line));
-    } while (*line && (pg_is_spent(*line) || (*line)[strspn(*line, ",; \t\"")] == '\0'));
+    } while (*line && (is_comment(*line) || (*line)[strspn(*line, ",; \t\"")] == '\0'));
     return PG_OK;
 }
 
@@ -154,8 +164,16 @@ static pg_status read_titles(reader *file, const char *line, int64_t width, bool
                              "\"%.60s\" may be two numbers or one; give delimiter = \",\" "
                              "or decimal = \",\"",
                              line);
+    if (delimiter != ' ' && above.cells > width &&
+        above.cells <= take_census(line, delimiter).with_empty)
+        return refuse_cell(file->input, width, pg_whole(""), "");
     if (above.cells != width) return PG_OK;
-    return copy_names(file->titles[file->title_count - 1], delimiter, width, names);
+    // A row of units may stand below the names.
+    int k = file->title_count - 1;
+    if (k > 0 && width > 1 && delimiter != ' ' &&
+        take_census(file->titles[k - 1], delimiter).cells == width)
+        k--;
+    return copy_names(file->titles[k], delimiter, width, names);
 }
 
 // Such as 1,234 and 12.500.

@@ -104,7 +104,11 @@ local EXPECTED = {
   },
   ["mda_image_vf.lammpstrj"] = {
     counts = { 7, 7, 7 },
-    [3] = { { 32.56616, 16.11565, -32.62044 }, { -17.01635, 35.50022, 14.32967 }, cell = cubic(10) },
+    [3] = {
+      { 32.56616, 16.11565, -32.62044 },
+      { -17.01635, 35.50022, 14.32967 },
+      cell = cubic(10),
+    },
   },
 }
 
@@ -124,8 +128,8 @@ end
 describe("the reference file", function()
   for name, expected in pairs(EXPECTED) do
     it(name .. " reads to its values", function()
-      local counts = {}
-      for frame, index in nbody.frames(files.reference("formats/" .. name), { ignore_bonds = true }) do
+      local path, counts = files.reference("formats/" .. name), {}
+      for frame, index in nbody.frames(path, { ignore_bonds = true }) do
         counts[index] = frame.n
         if expected[index] then check_frame(expected[index], frame) end
       end

@@ -21,7 +21,7 @@ local function distances(bodies)
 end
 
 describe("nbody.write", function()
-  for _, name in ipairs { "a.xyz", "a.dump", "a.data", "a.extxyz.gz", "dump.melt.gz", "data.melt" } do
+  for _, name in ipairs { "a.xyz", "a.dump", "a.data", "a.extxyz.gz", "dump.a.gz", "data.a" } do
     it("keeps ids, species, masses, images and values in " .. name, function()
       local mixture = nbody.read(support.sample "mixture.data")
       local read = round_trip(name, mixture)

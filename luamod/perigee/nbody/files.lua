@@ -68,6 +68,7 @@ function files.frames(path, settings)
   local source, index = reading.open(what, path, options.check(what, settings, reading.rules)), 0
   local function advance()
     local frame = source:next()
+    if not frame and index == 0 then fail("%s: %s is empty", what, path) end
     index = index + 1
     return frame, frame and index
   end

@@ -1,4 +1,4 @@
--- Reading and writing a million bodies, with ids, types, positions and velocities in full precision.
+-- Reading and writing a million bodies: ids, types, positions and velocities in full precision.
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
 local tools = require "bench.tools"

@@ -26,6 +26,15 @@ INLINE realv lesser(realv a, realv b) { return OP(min)(a, b); }
 INLINE realv greater(realv a, realv b) { return OP(max)(a, b); }
 INLINE realv permute(realv v, wholev index) { return OP(permutexvar)((__m512i)index, v); }
 
+INLINE u32 *append_lanes(u32 *list, unsigned bits, u32 first) {
+    __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    // Compressing straight into memory is very slow on AMD's processors.
+    lanes = _mm512_mask_compress_epi32(lanes, (__mmask16)bits, lanes);
+    _mm512_mask_storeu_epi32(list, (1 << LANES) - 1,
+                             _mm512_add_epi32(lanes, _mm512_set1_epi32((int)first)));
+    return list + __builtin_popcount(bits);
+}
+
 // The 14-bit estimate, times as much of the series of (1 - miss)^(-1/2) as fills the mantissa.
 INLINE realv inverse_root(realv v) {
     realv guess = OP(rsqrt14)(v), miss = fused_minus(v * guess, guess, splat(1));

@@ -11,6 +11,8 @@
 // In C there are also:
 //
 //     lane_bits(m)                                     bit k is lane k
+//     append_lanes(list, bits, first)                  first + k for each bit k; writes LANES
+//     permute(v, index)  fold_to_quad(v)
 //     repeat_quad(address)  repeat_whole_quad(address) four numbers, over and over
 //     swap_neighbours(v)  swap_pairs(v)                within each four lanes
 #ifndef SIMD_SIMD_H

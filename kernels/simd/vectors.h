@@ -51,6 +51,14 @@ INLINE realv keep(maskv m, realv v) { return (realv)(m & (wholev)v); }
 INLINE realv choose(maskv m, realv a, realv b) {
     return (realv)((m & (wholev)a) | (~m & (wholev)b));
 }
+INLINE u32 *append_lanes(u32 *list, unsigned bits, u32 first) {
+    UNROLL
+    for (u32 lane = 0; lane < LANES; lane++) {
+        *list = first + lane;
+        list += bits >> lane & 1;
+    }
+    return list;
+}
 #if defined(__AVX2__) && defined(__FMA__)
 #include "simd/avx2.h"
 #else

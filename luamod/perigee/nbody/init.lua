@@ -4,4 +4,6 @@ local gather = require "perigee.topics"
 return gather({ bodies = require("perigee.nbody.bodies").bodies }, "perigee.nbody.", {
   "lattice",
   "files",
+  "lennard_jones",
+  "simulation",
 })

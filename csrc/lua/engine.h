@@ -1,0 +1,14 @@
+// The engine behind a simulation, for the bindings that add to it.
+#ifndef PG_LUA_ENGINE_H
+#define PG_LUA_ENGINE_H
+
+#include "lua/binding.h"
+#include "nbody/engine.h"
+
+// Anything else, or a closed engine, raises an error.
+pg_engine *pg_lua_check_engine(lua_State *L, int index);
+
+// Submits work on the engine at index 1, and raises its failure.
+void pg_lua_engine_do(lua_State *L, const char *label, pg_engine_work *work, void *arguments);
+
+#endif

@@ -1,0 +1,71 @@
+// An engine's layout as a table of arrays, for checkpoints.
+#include "nbody/layout.h"
+
+#include "lua/engine.h"
+#include "lua/host.h"
+
+static void *new_field(lua_State *L, const char *name, pg_dtype dtype, int64_t rows,
+                       int64_t width) {
+    void *memory = pg_lua_new_on_host(L, dtype, rows, width);
+    lua_setfield(L, -2, name);
+    return memory;
+}
+
+static int layout_read(lua_State *L) {
+    const pg_system *system = &pg_lua_check_engine(L, 1)->system;
+    const pg_dtype dtype = pg_field_dtype(system, PG_POSITION);
+    const int64_t count = system->count;
+    lua_newtable(L);
+    if (count == 0) return 1;
+    pg_layout layout = {.index = new_field(L, "order", PG_I32, count, 0),
+                        .position = new_field(L, "position", dtype, 3, count),
+                        .image = new_field(L, "image", dtype, 3, count)};
+    double *edges = NULL;
+    if (system->is_listed) {
+        layout.listed = new_field(L, "listed", dtype, 3, count);
+        edges = new_field(L, "listed_edges", PG_F64, 3, 3);
+    }
+    pg_lua_engine_do(L, "nbody save", pg_engine_read_layout, &layout);
+    if (!edges) return 1;
+    for (int k = 0; k < 9; k++) edges[k] = layout.listed_cell.edge[k / 3][k % 3];
+    lua_pushnumber(L, layout.dilation);
+    lua_setfield(L, -2, "dilation");
+    return 1;
+}
+
+static void *field_of(lua_State *L, const char *name, pg_dtype dtype, int64_t count) {
+    lua_getfield(L, 2, name);
+    return (void *)pg_lua_dense(L, lua_gettop(L), dtype, count);
+}
+
+static int layout_adopt(lua_State *L) {
+    const pg_system *system = &pg_lua_check_engine(L, 1)->system;
+    const pg_dtype dtype = pg_field_dtype(system, PG_POSITION);
+    const int64_t count = system->count;
+    luaL_checktype(L, 2, LUA_TTABLE);
+    if (count == 0) return 0;
+    pg_layout layout = {.index = field_of(L, "order", PG_I32, count),
+                        .position = field_of(L, "position", dtype, 3 * count),
+                        .image = field_of(L, "image", dtype, 3 * count),
+                        .listed_cell = system->cell};
+    if (lua_getfield(L, 2, "dilation") != LUA_TNIL) {
+        layout.dilation = lua_tonumber(L, -1);
+        if (!(layout.dilation > 0.1 && layout.dilation < 10))
+            pg_lua_raise(L, "the saved dilation of the box is impossible");
+        layout.listed = field_of(L, "listed", dtype, 3 * count);
+        const double *edges = field_of(L, "listed_edges", PG_F64, 9);
+        for (int k = 0; k < 9; k++) layout.listed_cell.edge[k / 3][k % 3] = edges[k];
+    }
+    pg_lua_check(L, pg_engine_submit(pg_lua_check_engine(L, 1), "nbody restore",
+                                     pg_engine_adopt_layout, &layout));
+    return 0;
+}
+
+static int open_layout(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"read", layout_read}, {"adopt", layout_adopt}, {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}
+
+PG_LUA_BINDING(layout, open_layout);

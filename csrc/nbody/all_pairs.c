@@ -1,0 +1,116 @@
+// Every pair of bodies in open space.
+#include "nbody/method.h"
+
+// Up to FEW bodies, launches cost more than arithmetic, so doubles are as fast as floats.
+enum { FEW = 24, LEAST_TILE = 64, MOST_BOUND_GROUPS = 32 };
+
+typedef struct {
+    pg_method method;
+    all_pairs_values job;
+    size_t groups;
+    pg_kernel *bound, *pack, *meet, *unpack, *few;
+    pg_room packed, sums, bounds, partials;
+} all_pairs;
+
+static size_t at_most(size_t count, size_t most) { return count < most ? count : most; }
+static size_t parts_of(size_t count, size_t size) { return (count + size - 1) / size; }
+
+// Each round then has the same number of games for every thread.
+static void plan_tournament(all_pairs *self, const pg_system *system) {
+    const size_t count = (size_t)system->count;
+    const size_t threads = at_most((size_t)system->device->units, count / (4 * LEAST_TILE) + 1);
+    const size_t tile = MOST_TILE * sizeof(f32) / pg_real_size(self->method.law.arithmetic);
+    self->groups = threads * parts_of(count, 2 * threads * tile);
+    self->job.tiles = 2 * (i64)self->groups;
+}
+
+// Where the bodies alone are too few to fill a GPU, its groups also share out the sources.
+static void plan_rows(all_pairs *self, const pg_system *system) {
+    const size_t count = (size_t)system->count, lanes = system->device->group_size;
+    const size_t blocks = parts_of(count, lanes > 1 ? 2 * lanes : 16);
+    const size_t wanted = 8 * (size_t)system->device->units;
+    if (lanes > 1)
+        self->job.slices = (i64)at_most(parts_of(wanted, blocks), parts_of(count, lanes));
+    self->groups = lanes > 1 ? blocks * (size_t)self->job.slices : at_most(blocks, wanted);
+}
+
+static pg_status meet(all_pairs *self, pg_system *system) {
+    all_pairs_values *job = &self->job;
+    pg_place *place = system->place;
+    pg_buffer *position = pg_field_buffer(system, PG_POSITION),
+              *type = pg_field_buffer(system, PG_TYPE);
+    pg_buffer *values = pg_field_buffer(system, PG_VALUES),
+              *force = pg_field_buffer(system, PG_FORCE);
+    pg_buffer *packed = self->packed.buffer, *table = self->method.law.table.buffer;
+    pg_buffer *sums = self->sums.buffer, *partials = self->partials.buffer;
+    if (self->few)
+        return PG_LAUNCH(place, self->few, 1, *job, packed, position, type, values,
+                         self->bounds.buffer, table, sums, partials, force);
+    if (self->bound) {
+        field_values field = pg_field_values(system, PG_POSITION);
+        PG_TRY(
+            PG_LAUNCH(place, self->bound, job->bound_groups, field, position, self->bounds.buffer));
+    }
+    PG_TRY(PG_LAUNCH(place, self->pack, system->groups, *job, packed, position, type, values,
+                     self->bounds.buffer));
+    job->round = 0;
+    do {
+        PG_TRY(PG_LAUNCH(place, self->meet, self->groups, *job, packed, table, sums, partials));
+    } while (++job->round < job->tiles);
+    return PG_LAUNCH(place, self->unpack, system->groups, *job, force, sums);
+}
+
+static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals) {
+    all_pairs *self = (all_pairs *)method;
+    self->job.tallied = totals != NULL;
+    PG_TRY(meet(self, system));
+    if (!totals) return PG_OK;
+    PG_TRY(pg_system_add_up(system, self->partials.buffer, self->groups, TALLIES, totals->of));
+    pg_law_scale_totals(&method->law, totals);
+    return PG_OK;
+}
+
+static void release(pg_method *method, pg_system *system) {
+    all_pairs *self = (all_pairs *)method;
+    pg_room *rooms[] = {&self->packed, &self->sums, &self->bounds, &self->partials};
+    for (size_t k = 0; k < PG_COUNT_OF(rooms); k++) pg_room_free(system, rooms[k]);
+}
+
+static pg_status plan(all_pairs *self, pg_system *system) {
+    const pg_device_law *law = &self->method.law;
+    const char *file = "pair/all_pairs.c";
+    const bool on_cpu = system->device->dialect == PG_DIALECT_C;
+    if (on_cpu && system->count <= FEW) return pg_law_kernel(system, law, file, "few", &self->few);
+    (on_cpu ? plan_tournament : plan_rows)(self, system);
+    if (law->arithmetic == PG_MIXED)
+        PG_TRY(pg_system_kernel(system, "bodies/positions", "bound", &self->bound));
+    PG_TRY(pg_law_kernel(system, law, file, "pack", &self->pack));
+    PG_TRY(pg_law_kernel(system, law, file, on_cpu ? "tournament" : "rows", &self->meet));
+    return pg_law_kernel(system, law, file, "unpack", &self->unpack);
+}
+
+pg_status pg_all_pairs_create(pg_system *system, const pg_law *law, pg_precision arithmetic,
+                              pg_method **method) {
+    all_pairs *self;
+    PG_TRY(PG_NEW(self, 1));
+    *method = &self->method;
+    self->method = (pg_method){.compute = compute, .release = release};
+    if (arithmetic == PG_MIXED && system->count <= FEW) arithmetic = PG_DOUBLE;
+    PG_TRY(pg_device_law_create(system, law, arithmetic, &self->method.law));
+    self->groups = 1;
+    self->job = (all_pairs_values){
+        .count = system->count,
+        .stride = system->stride,
+        .last = system->count,
+        .slices = 1,
+        .bound_groups = (i64)at_most(system->groups, MOST_BOUND_GROUPS),
+        .widest = to_scalar(PG_WIDEST_IN_F32 * law->resolution),
+        .law = self->method.law.values,
+    };
+    PG_TRY(plan(self, system));
+    const size_t plane = (size_t)system->stride * pg_real_size(arithmetic);
+    PG_TRY(pg_room_reserve(system, &self->packed, (PACKED_VALUES + law->value_count) * plane));
+    PG_TRY(pg_room_reserve(system, &self->sums, 3 * (size_t)self->job.slices * plane));
+    PG_TRY(pg_room_reserve(system, &self->bounds, 6 * sizeof(f64) * MOST_BOUND_GROUPS));
+    return pg_room_reserve(system, &self->partials, self->groups * TALLIES * sizeof(f64));
+}

@@ -1,0 +1,86 @@
+#include "nbody/engine.h"
+
+pg_status pg_engine_create(pg_engine *engine, pg_runtime *runtime, const pg_device *device,
+                           pg_precision precision, int64_t count) {
+    *engine = (pg_engine){.runtime = runtime, .batch = 1};
+    pg_runtime_retain(runtime);
+    if (precision != PG_SINGLE && !device->f64)
+        return pg_fail(PG_INVALID,
+                       "device %s (%s) has no f64, which precision \"%s\" needs; use precision "
+                       "\"single\" or another device",
+                       device->id, device->name, pg_precision_names[precision]);
+    pg_system *system = &engine->system;
+    pg_place *place;
+    PG_TRY(pg_place_of(runtime, device, &place));
+    PG_TRY(pg_system_create(system, place, precision, count));
+    engine->motion = (advance_values){.count = count, .stride = system->stride};
+    PG_TRY(pg_room_reserve(system, &engine->faults, system->groups * sizeof(fault)));
+    return pg_system_kernel(system, "integrate/advance", "advance", &engine->advance);
+}
+
+void pg_engine_destroy(pg_engine *engine) {
+    if (!engine->runtime) return;
+    pg_engine_detach_mirrors(engine);
+    if (engine->system.place) pg_room_free(&engine->system, &engine->faults);
+    pg_method_destroy(&engine->system, &engine->method);
+    pg_system_destroy(&engine->system);
+    pg_law_free(&engine->law);
+    pg_runtime_release(engine->runtime);
+    *engine = (pg_engine){0};
+}
+
+pg_status pg_engine_set_law(pg_engine *engine, pg_law *law) {
+    PG_TRY(pg_system_set_value_count(&engine->system, law->value_count));
+    pg_method_destroy(&engine->system, &engine->method);
+    pg_law_free(&engine->law);
+    engine->law = *law;
+    *law = (pg_law){0};
+    engine->system.is_listed = false;
+    pg_engine_forget_forces(engine);
+    return PG_OK;
+}
+
+pg_status pg_engine_set_cell(pg_engine *engine, const pg_cell *cell) {
+    pg_system *system = &engine->system;
+    if (pg_is_periodic(&system->cell)) {
+        PG_TRY(pg_engine_fill_mirror(engine, PG_POSITION));
+        PG_TRY(pg_system_clear(system, PG_IMAGE));
+        engine->position.version--; // so that the unwrapped positions are taken in again
+    }
+    system->cell = *cell;
+    system->is_listed = false;
+    pg_engine_forget_forces(engine);
+    return PG_OK;
+}
+
+typedef struct {
+    pg_engine *engine;
+    pg_engine_work *work;
+    void *arguments;
+} errand;
+
+static pg_status do_errand(pg_place *place, pg_buffer *const *buffers, void *arguments) {
+    (void)place, (void)buffers;
+    const errand *job = arguments;
+    return job->work(job->engine, job->arguments);
+}
+
+pg_status pg_engine_submit(pg_engine *engine, const char *label, pg_engine_work *work,
+                           void *arguments) {
+    PG_TRY(pg_engine_take_writes(engine));
+    errand job = {engine, work, arguments};
+    return pg_run(engine->runtime, &(pg_task){.label = label,
+                                              .place = engine->system.place,
+                                              .body = do_errand,
+                                              .arguments = &job});
+}
+
+static pg_status find_forces(pg_engine *engine, void *unused) {
+    (void)unused;
+    return pg_engine_forces(engine, false);
+}
+
+pg_status pg_engine_update_forces(pg_engine *engine) {
+    PG_TRY(pg_engine_take_writes(engine));
+    return engine->has_forces ? PG_OK : pg_engine_submit(engine, "nbody forces", find_forces, NULL);
+}

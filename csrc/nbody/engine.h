@@ -1,0 +1,99 @@
+// A simulation: its bodies, the forces on them, and time.
+#ifndef PG_ENGINE_H
+#define PG_ENGINE_H
+
+#include "integrate/values.h"
+#include "nbody/method.h"
+#include "runtime/task.h"
+
+typedef enum { PG_VERLET, PG_YOSHIDA4, PG_EULER, PG_TAYLOR } pg_integrator;
+extern const char *const pg_integrator_names[];
+
+// A field as users see it: an N x 3 array in their order, filled when it is next used.
+typedef struct {
+    pg_view view; // no storage until it is asked for
+    bool stale;
+    uint64_t version; // the storage's when it last agreed with the engine
+} pg_mirror;
+
+typedef struct {
+    pg_runtime *runtime;
+    pg_system system;
+    pg_law law;
+    pg_method *method; // made when forces are first needed
+    pg_mirror position, velocity, force;
+
+    pg_integrator integrator;
+    double dt;
+    int64_t step;
+
+    bool has_forces, has_totals; // for the positions as they are
+    pg_totals totals;
+    bool is_measured; // since the last run, so the next will probably be measured too
+
+    advance_values motion; // with the kicks that wait for a drift to join
+    pg_kernel *advance;
+    pg_room faults;
+    int64_t batch; // steps between looks at the clock and the faults
+} pg_engine;
+
+// engine.c. On failure, the engine is still to be destroyed.
+pg_status pg_engine_create(pg_engine *engine, pg_runtime *runtime, const pg_device *device,
+                           pg_precision precision, int64_t count);
+void pg_engine_destroy(pg_engine *engine);
+
+// Takes over what `law` holds. Its values are then to be loaded.
+pg_status pg_engine_set_law(pg_engine *engine, pg_law *law);
+
+// Positions stay where users see them.
+pg_status pg_engine_set_cell(pg_engine *engine, const pg_cell *cell);
+
+// Takes in what users wrote, and then does `work` as a task on the engine's device.
+typedef pg_status pg_engine_work(pg_engine *engine, void *arguments);
+pg_status pg_engine_submit(pg_engine *engine, const char *label, pg_engine_work *work,
+                           void *arguments);
+
+// Submits the finding of the forces, unless they are current.
+pg_status pg_engine_update_forces(pg_engine *engine);
+
+static inline void pg_engine_forget_forces(pg_engine *engine) {
+    engine->has_forces = engine->has_totals = false;
+    engine->force.stale = true;
+}
+
+// mirrors.c. `rows` is dense, of the field's type, and in the user's order.
+pg_status pg_engine_load(pg_engine *engine, pg_field field, const pg_view *rows);
+pg_status pg_engine_mirror(pg_engine *engine, pg_field field, const pg_view **view);
+pg_status pg_engine_fill_mirror(pg_engine *engine, pg_field field);
+pg_status pg_engine_take_writes(pg_engine *engine);
+void pg_engine_detach_mirrors(pg_engine *engine);
+
+// The rest is for pg_engine_work.
+
+// forces.c. The quick one leaves it to the next kick to notice forces that are not finite.
+pg_status pg_engine_quick_forces(pg_engine *engine, bool tallied);
+pg_status pg_engine_forces(pg_engine *engine, bool tallied);
+
+// The first body, counted from 0, for which a field is not finite, or else NO_BODY.
+pg_status pg_engine_find_not_finite(pg_engine *engine, pg_field field, int64_t *body);
+
+// motion.c. A kick uses the forces as they are, and waits for a drift or for pg_engine_settle.
+pg_status pg_engine_kick(pg_engine *engine, double dt);
+pg_status pg_engine_drift(pg_engine *engine, double dt);
+pg_status pg_engine_settle(pg_engine *engine);
+
+// Ends a stretch of motion that came to `status`: settles, and reports a blow-up.
+pg_status pg_engine_end_motion(pg_engine *engine, pg_status status);
+bool pg_engine_has_fault(const pg_engine *engine);
+
+// stepping.c. Takes steps off `*remaining`, until none is left or a twentieth of a second is over.
+pg_status pg_engine_run(pg_engine *engine, int64_t *remaining);
+
+// measure.c
+typedef struct {
+    pg_totals pairs;
+    double motion[MOTION_SUMS];
+} pg_measurement;
+pg_status pg_engine_measure(pg_engine *engine, pg_measurement *found);
+
+#endif

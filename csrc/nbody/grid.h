@@ -1,0 +1,17 @@
+// The cells of a neighbour search on a CPU. They depend on the box, the law and the numbers of
+// bodies and threads, and never on timing, so that runs repeat.
+#ifndef PG_GRID_H
+#define PG_GRID_H
+
+#include "cluster/patches.h"
+#include "nbody/law.h"
+
+// By how much the outer list reaches past the cutoff.
+double pg_grid_skin(const pg_law *law);
+
+pg_status pg_grid_choose(grid *cells, const pg_cell *box, const pg_law *law, double skin,
+                         int64_t bodies, int64_t threads);
+
+void pg_grid_centre(const grid *cells, const i64 *cell, double *centre);
+
+#endif

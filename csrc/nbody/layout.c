@@ -1,0 +1,75 @@
+#include "nbody/layout.h"
+
+#include "nbody/ordering.h"
+
+static pg_status copy_planes(pg_system *system, pg_field field, void *host, bool inward) {
+    const size_t size = pg_dtype_size(pg_field_dtype(system, field)), bytes = size * system->count;
+    for (i64 plane = 0; plane < pg_field_values(system, field).planes; plane++) {
+        pg_buffer *buffer = pg_field_buffer(system, field);
+        const size_t offset = size * plane * system->stride;
+        char *numbers = (char *)host + plane * bytes;
+        PG_TRY(inward ? pg_place_write(system->place, buffer, offset, numbers, bytes)
+                      : pg_place_read(system->place, numbers, buffer, offset, bytes));
+    }
+    return PG_OK;
+}
+
+static pg_status copy_positions(pg_system *system, const pg_layout *layout, bool inward) {
+    PG_TRY(copy_planes(system, PG_POSITION, layout->position, inward));
+    PG_TRY(copy_planes(system, PG_IMAGE, layout->image, inward));
+    return layout->listed ? copy_planes(system, PG_LISTED, layout->listed, inward) : PG_OK;
+}
+
+pg_status pg_engine_read_layout(pg_engine *engine, void *arguments) {
+    pg_system *system = &engine->system;
+    pg_layout *layout = arguments;
+    if (!system->is_listed) layout->listed = NULL;
+    layout->listed_cell = system->listed_cell, layout->dilation = system->dilation;
+    PG_TRY(copy_planes(system, PG_INDEX, layout->index, false));
+    return copy_positions(system, layout, false);
+}
+
+static pg_status check_order(const int32_t *index, int64_t count) {
+    bool *seen, whole = true;
+    PG_TRY(PG_NEW(seen, count));
+    for (int64_t k = 0; k < count && whole; k++) {
+        whole = index[k] >= 0 && index[k] < count && !seen[index[k]];
+        if (whole) seen[index[k]] = true;
+    }
+    free(seen);
+    return whole ? PG_OK : pg_fail(PG_INVALID, "the saved order does not have every body once");
+}
+
+static pg_status reorder(pg_system *system, const int32_t *index) {
+    const size_t bytes = (size_t)system->count * sizeof *index;
+    pg_room order = {0};
+    PG_TRY(pg_room_reserve(system, &order, bytes));
+    pg_status status = pg_place_write(system->place, order.buffer, 0, index, bytes);
+    if (status == PG_OK) status = pg_system_reorder(system, order.buffer);
+    pg_room_free(system, &order);
+    return status;
+}
+
+pg_status pg_engine_adopt_layout(pg_engine *engine, void *arguments) {
+    pg_system *system = &engine->system;
+    const pg_layout *layout = arguments;
+    PG_TRY(check_order(layout->index, system->count));
+    pg_method_destroy(system, &engine->method);
+    pg_engine_forget_forces(engine);
+    engine->position.stale = true;
+    PG_TRY(reorder(system, layout->index));
+    if (layout->listed) {
+        PG_TRY(pg_system_mark_listed(system));
+        system->listed_cell = layout->listed_cell, system->dilation = layout->dilation;
+    }
+    PG_TRY(copy_positions(system, layout, true));
+    const pg_field fields[] = {PG_POSITION, PG_IMAGE, layout->listed ? PG_LISTED : PG_POSITION};
+    for (size_t k = 0; k < PG_COUNT_OF(fields); k++) {
+        int64_t body;
+        PG_TRY(pg_engine_find_not_finite(engine, fields[k], &body));
+        if (body != NO_BODY)
+            return pg_fail(PG_INVALID, "the saved position of body %lld is not finite",
+                           (long long)body + 1);
+    }
+    return PG_OK;
+}

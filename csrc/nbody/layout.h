@@ -1,0 +1,23 @@
+// What a checkpoint holds beside the bodies, so that a restored run goes on bit for bit: their
+// order, how they are wrapped, and where they were when their neighbours were last listed.
+#ifndef PG_LAYOUT_H
+#define PG_LAYOUT_H
+
+#include "nbody/engine.h"
+
+// Host memory. Planes have no padding, and are of the state's type.
+typedef struct {
+    int32_t *index;
+    void *position, *image;
+    void *listed; // NULL when there is no list
+    pg_cell listed_cell;
+    double dilation;
+} pg_layout;
+
+// Both are pg_engine_work. Reading fills the memory that the layout points to.
+pg_status pg_engine_read_layout(pg_engine *engine, void *layout);
+
+// For an engine whose bodies are still in the user's order. The layout is checked.
+pg_status pg_engine_adopt_layout(pg_engine *engine, void *layout);
+
+#endif

@@ -1,0 +1,132 @@
+// Between the engine's planes and users' arrays. Nothing moves until one side needs the other's.
+#include "nbody/engine.h"
+
+static pg_mirror *mirror_of(pg_engine *engine, pg_field field) {
+    return field == PG_POSITION   ? &engine->position
+           : field == PG_VELOCITY ? &engine->velocity
+                                  : &engine->force;
+}
+
+typedef struct {
+    pg_engine *engine;
+    pg_field field;
+    bool inward;
+} transfer;
+
+static pg_status move_rows(pg_place *place, pg_buffer *const *rows, void *arguments) {
+    const transfer *job = arguments;
+    const pg_system *system = &job->engine->system;
+    pg_buffer *planes = pg_field_buffer(system, job->field),
+              *index = pg_field_buffer(system, PG_INDEX);
+    pg_kernel *kernel;
+    if (job->field == PG_POSITION) {
+        PG_TRY(pg_system_kernel(system, "bodies/positions",
+                                job->inward ? "take_positions" : "give_positions", &kernel));
+        cell_values values = pg_cell_values(system);
+        return PG_LAUNCH(place, kernel, system->groups, values, planes,
+                         pg_field_buffer(system, PG_IMAGE), index, rows[0]);
+    }
+    PG_TRY(pg_field_kernel(system, job->field, job->inward ? "take" : "give", &kernel));
+    field_values values = pg_field_values(system, job->field);
+    return PG_LAUNCH(place, kernel, system->groups, values, planes, index, rows[0]);
+}
+
+static pg_status submit_transfer(transfer job, const pg_view *rows, pg_task_body *body) {
+    return pg_run(job.engine->runtime,
+                  &(pg_task){.label = job.inward ? "nbody load" : "nbody store",
+                             .place = job.engine->system.place,
+                             .body = body,
+                             .arguments = &job,
+                             .accesses = &(pg_access){*rows, job.inward ? PG_READ : PG_WRITE},
+                             .access_count = 1});
+}
+
+static pg_status take_rows(pg_place *place, pg_buffer *const *rows, void *arguments) {
+    const transfer *job = arguments;
+    if (job->field != PG_VELOCITY) pg_engine_forget_forces(job->engine);
+    PG_TRY(move_rows(place, rows, arguments));
+    if (job->field != PG_POSITION && job->field != PG_VELOCITY) return PG_OK;
+    int64_t body;
+    PG_TRY(pg_engine_find_not_finite(job->engine, job->field, &body));
+    if (body == NO_BODY) return PG_OK;
+    return pg_fail(PG_NOT_FINITE, "the %s of body %lld is not finite at step %lld",
+                   job->field == PG_POSITION ? "position" : "velocity", (long long)body + 1,
+                   (long long)job->engine->step);
+}
+
+pg_status pg_engine_load(pg_engine *engine, pg_field field, const pg_view *rows) {
+    return submit_transfer((transfer){engine, field, true}, rows, take_rows);
+}
+
+// After a failure the array stays the authority, so that a script can mend it.
+pg_status pg_engine_take_writes(pg_engine *engine) {
+    for (pg_field field = PG_POSITION; field <= PG_VELOCITY; field++) {
+        pg_mirror *mirror = mirror_of(engine, field);
+        if (!mirror->view.storage || pg_storage_version(mirror->view.storage) == mirror->version)
+            continue;
+        PG_TRY(pg_engine_load(engine, field, &mirror->view));
+        mirror->version = pg_storage_version(mirror->view.storage);
+    }
+    return PG_OK;
+}
+
+static pg_status fill(pg_engine *engine, pg_field field) {
+    pg_mirror *mirror = mirror_of(engine, field);
+    if (field == PG_FORCE) PG_TRY(pg_engine_update_forces(engine));
+    if (!mirror->stale) return PG_OK;
+    pg_status status = submit_transfer((transfer){engine, field, false}, &mirror->view, move_rows);
+    mirror->stale = status != PG_OK;
+    mirror->version = pg_storage_version(mirror->view.storage);
+    return status;
+}
+
+static pg_status refresh(void *owner, pg_storage *storage, bool writes) {
+    pg_engine *engine = owner;
+    if (storage == engine->position.view.storage) return fill(engine, PG_POSITION);
+    if (storage == engine->velocity.view.storage) return fill(engine, PG_VELOCITY);
+    if (!writes) return fill(engine, PG_FORCE);
+    return pg_fail(PG_INVALID, "sim.force follows from the positions and cannot be written; "
+                               "change sim.velocity, or a copy of the forces");
+}
+
+pg_status pg_engine_mirror(pg_engine *engine, pg_field field, const pg_view **view) {
+    pg_mirror *mirror = mirror_of(engine, field);
+    *view = &mirror->view;
+    if (mirror->view.storage) return PG_OK;
+    PG_TRY(pg_storage_create(engine->runtime, pg_field_dtype(&engine->system, field), 2,
+                             (int64_t[]){engine->system.count, 3}, &mirror->view));
+    pg_storage_set_producer(mirror->view.storage, (pg_producer){refresh, engine});
+    mirror->stale = true;
+    mirror->version = pg_storage_version(mirror->view.storage);
+    return PG_OK;
+}
+
+// A read that runs nothing makes the producer fill it.
+pg_status pg_engine_fill_mirror(pg_engine *engine, pg_field field) {
+    const pg_view *view;
+    PG_TRY(pg_engine_mirror(engine, field, &view));
+    return pg_run(engine->runtime, &(pg_task){.label = "nbody store",
+                                              .place = engine->system.place,
+                                              .accesses = &(pg_access){*view, PG_READ},
+                                              .access_count = 1});
+}
+
+static pg_status refuse(void *owner, pg_storage *storage, bool writes) {
+    (void)owner, (void)storage, (void)writes;
+    return pg_fail(PG_INVALID, "this array's simulation was closed when it could not be filled");
+}
+
+// Arrays that a script still holds keep the last state.
+void pg_engine_detach_mirrors(pg_engine *engine) {
+    const pg_field fields[] = {PG_FORCE, PG_POSITION, PG_VELOCITY};
+    for (size_t k = 0; k < PG_COUNT_OF(fields); k++) {
+        pg_mirror *mirror = mirror_of(engine, fields[k]);
+        pg_storage *storage = mirror->view.storage;
+        if (!storage) continue;
+        pg_storage_set_producer(storage, (pg_producer){0});
+        if (pg_storage_is_shared(storage) && fill(engine, fields[k]) != PG_OK)
+            pg_storage_set_producer(storage, (pg_producer){refuse, NULL});
+        pg_storage_release(storage);
+        mirror->view.storage = NULL;
+    }
+}

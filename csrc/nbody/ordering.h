@@ -1,0 +1,37 @@
+// What a force method needs to put the bodies in an order of its own, and to know when that order
+// has grown stale.
+#ifndef PG_ORDERING_H
+#define PG_ORDERING_H
+
+#include "nbody/system.h"
+
+pg_status pg_system_wrap(pg_system *system);
+
+// The least and greatest coordinates of a field of positions.
+pg_status pg_system_bounds(pg_system *system, pg_field field, double low[3], double high[3]);
+
+// Body i becomes what body order[i] was. When this fails for lack of memory, nothing has changed.
+pg_status pg_system_reorder(pg_system *system, pg_buffer *order);
+
+// Notes the positions and the box as they are now.
+pg_status pg_system_mark_listed(pg_system *system);
+
+// Whether a list of the pairs that were within `cutoff + skin` may now miss one within the cutoff.
+pg_status pg_system_has_outrun(pg_system *system, double cutoff, double skin, bool *outrun);
+
+// The error for the body at `slot`, which is too far out to be sorted.
+pg_status pg_system_fail_far(pg_system *system, int64_t slot);
+
+// Sorts 64-bit keys with their bodies, on a C device.
+typedef struct {
+    pg_room keys, order, spare_keys, spare_order, counts;
+} pg_sorter;
+
+// Makes room, and starts `order` as the present order.
+pg_status pg_sorter_start(pg_system *system, pg_sorter *sorter);
+
+// A stable sort of `keys` and `order` by the lowest bits of the keys.
+pg_status pg_sorter_sort(pg_system *system, pg_sorter *sorter, int bits);
+void pg_sorter_free(const pg_system *system, pg_sorter *sorter);
+
+#endif

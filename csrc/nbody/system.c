@@ -1,0 +1,171 @@
+#include "nbody/system.h"
+
+#include <string.h>
+
+const char *const pg_precision_names[] = {"single", "mixed", "double", NULL};
+const pg_cell pg_open_space = {.edge = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+
+void pg_reciprocal(const double vectors[3][3], double reciprocal[3][3]) {
+    for (int v = 0; v < 3; v++) {
+        pg_cross3(vectors[(v + 1) % 3], vectors[(v + 2) % 3], reciprocal[v]);
+        const double volume = pg_dot3(reciprocal[v], vectors[v]);
+        for (int k = 0; k < 3; k++) reciprocal[v][k] /= volume;
+    }
+}
+
+pg_dtype pg_field_dtype(const pg_system *system, pg_field field) {
+    if (field == PG_TYPE || field == PG_INDEX) return PG_I32;
+    return system->precision == PG_SINGLE ? PG_F32 : PG_F64;
+}
+
+field_values pg_field_values(const pg_system *system, pg_field field) {
+    bool is_number =
+        field == PG_MASS || field == PG_MOBILITY || field == PG_TYPE || field == PG_INDEX;
+    int planes = field == PG_VALUES ? system->value_count : is_number ? 1 : 3;
+    return (field_values){system->count, system->stride, planes};
+}
+
+cell_values pg_cell_values(const pg_system *system) {
+    cell_values values = {.count = system->count, .stride = system->stride};
+    double reciprocal[3][3];
+    pg_reciprocal(system->cell.edge, reciprocal);
+    for (int v = 0; v < 3; v++)
+        for (int k = 0; k < 3 && system->cell.periodic[v]; k++) {
+            values.vectors[v][k] = to_scalar(system->cell.edge[v][k]);
+            values.reciprocal[v][k] = to_scalar(reciprocal[v][k]);
+        }
+    return values;
+}
+
+static pg_status kernel_of_width(const pg_system *system, const char *unit, pg_dtype dtype,
+                                 const char *entry, pg_kernel **kernel) {
+    pg_source source = {.unit = unit, .variant = dtype == PG_F64 ? "double" : "single"};
+    return pg_place_kernel(system->place, &source, entry, kernel);
+}
+
+pg_status pg_system_kernel(const pg_system *system, const char *unit, const char *entry,
+                           pg_kernel **kernel) {
+    return kernel_of_width(system, unit, pg_field_dtype(system, PG_POSITION), entry, kernel);
+}
+
+pg_status pg_field_kernel(const pg_system *system, pg_field field, const char *entry,
+                          pg_kernel **kernel) {
+    return kernel_of_width(system, "bodies/fields", pg_field_dtype(system, field), entry, kernel);
+}
+
+pg_status pg_room_clear(const pg_system *system, const pg_room *room) {
+    pg_kernel *kernel;
+    PG_TRY(pg_field_kernel(system, PG_INDEX, "clear", &kernel));
+    field_values words = {.stride = (i64)(room->bytes / sizeof(i32)), .planes = 1};
+    return PG_LAUNCH(system->place, kernel, pg_place_groups(system->place, words.stride, 1), words,
+                     room->buffer);
+}
+
+pg_status pg_system_clear(pg_system *system, pg_field field) {
+    return pg_room_clear(system, &system->fields[field]);
+}
+
+void pg_room_free(const pg_system *system, pg_room *room) {
+    pg_place_free(system->place, room->buffer, room->bytes);
+    *room = (pg_room){0};
+}
+
+pg_status pg_room_reserve(const pg_system *system, pg_room *room, size_t bytes) {
+    if (room->buffer && room->bytes >= bytes) return PG_OK;
+    pg_room fresh = {.bytes = bytes ? (bytes + 63) / 64 * 64 : 64};
+    PG_TRY(pg_place_alloc(system->place, fresh.bytes, &fresh.buffer));
+    pg_status status = pg_room_clear(system, &fresh);
+    pg_room_free(system, status == PG_OK ? room : &fresh);
+    if (status == PG_OK) *room = fresh;
+    return status;
+}
+
+static pg_status reserve_field(pg_system *system, pg_field field) {
+    size_t numbers = (size_t)(pg_field_values(system, field).planes * system->stride);
+    return pg_room_reserve(system, &system->fields[field],
+                           numbers * pg_dtype_size(pg_field_dtype(system, field)));
+}
+
+pg_status pg_system_set_value_count(pg_system *system, int count) {
+    int before = system->value_count;
+    system->value_count = count;
+    pg_status status = reserve_field(system, PG_VALUES);
+    if (status != PG_OK) system->value_count = before;
+    return status;
+}
+
+pg_status pg_system_create(pg_system *system, pg_place *place, pg_precision precision,
+                           int64_t count) {
+    *system = (pg_system){
+        .place = place,
+        .device = pg_place_device(place),
+        .precision = precision,
+        .count = count,
+        // Room for a vector past the end, in an odd number of cache lines so that the planes do not
+        // all fall in the same sets of the cache.
+        .stride = (count + 31) / 32 * 32 + 48,
+        .groups = pg_place_groups(place, (size_t)count, 20),
+        .cell = pg_open_space,
+    };
+    for (pg_field field = 0; field < PG_LISTED; field++) PG_TRY(reserve_field(system, field));
+    PG_TRY(pg_room_reserve(system, &system->partials, system->groups * MOTION_SUMS * sizeof(f64)));
+    pg_kernel *number;
+    PG_TRY(pg_field_kernel(system, PG_INDEX, "number", &number));
+    field_values values = pg_field_values(system, PG_INDEX);
+    return PG_LAUNCH(place, number, system->groups, values, pg_field_buffer(system, PG_INDEX));
+}
+
+void pg_system_destroy(pg_system *system) {
+    if (!system->place) return;
+    for (pg_field field = 0; field < PG_FIELD_COUNT; field++) {
+        pg_room_free(system, &system->fields[field]);
+        pg_room_free(system, &system->spares[field]);
+    }
+    pg_room_free(system, &system->partials);
+    free(system->read);
+}
+
+pg_status pg_system_peek(pg_system *system, pg_buffer *buffer, size_t bytes, const void **content) {
+    *content = buffer;
+    if (system->device->host_memory) return PG_OK;
+    PG_TRY(PG_RESERVE(system->read, system->read_capacity, bytes));
+    *content = system->read;
+    return pg_place_read(system->place, system->read, buffer, 0, bytes);
+}
+
+pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups, int width,
+                           double *sums) {
+    bool narrow = system->precision == PG_SINGLE && system->device->dialect == PG_DIALECT_OPENCL;
+    const void *read;
+    PG_TRY(pg_system_peek(system, partials, groups * width * (narrow ? 4 : 8), &read));
+    for (int k = 0; k < width; k++) {
+        sums[k] = 0;
+        for (size_t at = k; at < groups * width; at += width)
+            sums[k] += narrow ? ((const f32 *)read)[at] : ((const f64 *)read)[at];
+    }
+    return PG_OK;
+}
+
+pg_status pg_system_least_found(pg_system *system, int64_t *least) {
+    const void *read;
+    PG_TRY(pg_system_peek(system, system->partials.buffer, system->groups * sizeof(i64), &read));
+    const i64 *found = read;
+    *least = found[0];
+    for (size_t group = 1; group < system->groups; group++)
+        if (found[group] < *least) *least = found[group];
+    return PG_OK;
+}
+
+pg_status pg_system_find_twin(pg_system *system, int64_t body, int64_t *twin) {
+    const void *read;
+    PG_TRY(pg_system_peek(system, pg_field_buffer(system, PG_INDEX),
+                          (size_t)system->count * sizeof(i32), &read));
+    twin_values values = {.count = system->count, .stride = system->stride};
+    while (((const i32 *)read)[values.slot] != body) values.slot++;
+    pg_kernel *kernel;
+    PG_TRY(pg_system_kernel(system, "bodies/survey", "find_twin", &kernel));
+    PG_TRY(PG_LAUNCH(system->place, kernel, system->groups, values,
+                     pg_field_buffer(system, PG_POSITION), pg_field_buffer(system, PG_INDEX),
+                     system->partials.buffer));
+    return pg_system_least_found(system, twin);
+}

@@ -1,0 +1,110 @@
+// The bodies of a simulation as they lie on its device: planes of numbers, in whatever order suits
+// the force method. Positions are wrapped into the box whenever the bodies are sorted.
+#ifndef PG_SYSTEM_H
+#define PG_SYSTEM_H
+
+#include "bodies/values.h"
+#include "nbody/cell.h"
+#include "runtime/place.h"
+#include "runtime/view.h"
+
+typedef enum { PG_SINGLE, PG_MIXED, PG_DOUBLE } pg_precision;
+extern const char *const pg_precision_names[];
+
+extern const pg_cell pg_open_space;
+
+static inline bool pg_is_periodic(const pg_cell *cell) {
+    return cell->periodic[0] || cell->periodic[1] || cell->periodic[2];
+}
+
+// Rows whose dot products with a point are its coordinates in the basis of `vectors`.
+void pg_reciprocal(const double vectors[3][3], double reciprocal[3][3]);
+
+typedef enum {
+    PG_POSITION,
+    PG_VELOCITY,
+    PG_IMAGE, // box vectors from a position to where the user sees it
+    PG_MASS,
+    PG_MOBILITY, // acceleration over force
+    PG_VALUES,   // the law's, a plane each
+    PG_TYPE,     // i32, from 1
+    PG_INDEX,    // i32, from 0: a body's row in the user's order
+    PG_FORCE,    // this and the next are not kept when the bodies are reordered
+    PG_LISTED,   // the positions when they were last sorted
+    PG_FIELD_COUNT
+} pg_field;
+
+// A buffer with its size.
+typedef struct {
+    pg_buffer *buffer;
+    size_t bytes;
+} pg_room;
+
+typedef struct {
+    pg_place *place;
+    const pg_device *device;
+    pg_precision precision;
+    int64_t count, stride;
+    size_t groups; // for a pass over the bodies
+    int value_count;
+    pg_room fields[PG_FIELD_COUNT], spares[PG_FIELD_COUNT];
+    pg_cell cell; // its origin is not used
+
+    // With PG_LISTED, this is all that a neighbour list depends on, so a checkpoint can hold it.
+    bool is_listed;
+    pg_cell listed_cell;
+    double dilation; // by which the box and the positions have since been scaled about zero
+
+    struct {
+        double search_seconds, force_seconds;
+        int64_t searches;
+    } profile;
+
+    pg_room partials; // what each group of a pass has found
+    pg_kernel *strays_kernel;
+    unsigned char *read; // where device buffers are read to
+    size_t read_capacity;
+} pg_system;
+
+// All fields start as zeros, but for the index.
+pg_status pg_system_create(pg_system *system, pg_place *place, pg_precision precision,
+                           int64_t count);
+void pg_system_destroy(pg_system *system);
+
+static inline pg_buffer *pg_field_buffer(const pg_system *system, pg_field field) {
+    return system->fields[field].buffer;
+}
+pg_dtype pg_field_dtype(const pg_system *system, pg_field field);
+field_values pg_field_values(const pg_system *system, pg_field field);
+cell_values pg_cell_values(const pg_system *system);
+
+// A kernel of a unit whose variants are "single" and "double", for the type of the state.
+pg_status pg_system_kernel(const pg_system *system, const char *unit, const char *entry,
+                           pg_kernel **kernel);
+
+// A kernel of bodies/fields, for the width of a field.
+pg_status pg_field_kernel(const pg_system *system, pg_field field, const char *entry,
+                          pg_kernel **kernel);
+
+// Unless a room has `bytes` already, gives it that many zeros instead of what it held.
+pg_status pg_room_reserve(const pg_system *system, pg_room *room, size_t bytes);
+pg_status pg_room_clear(const pg_system *system, const pg_room *room);
+void pg_room_free(const pg_system *system, pg_room *room);
+
+pg_status pg_system_set_value_count(pg_system *system, int count);
+pg_status pg_system_clear(pg_system *system, pg_field field);
+
+// The first bytes of a buffer, on the host until the next such call.
+pg_status pg_system_peek(pg_system *system, pg_buffer *buffer, size_t bytes, const void **content);
+
+// Adds up, in order, the `width` totals that each of `groups` groups left in a buffer.
+pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups, int width,
+                           double *sums);
+
+// The least of the i64 that each group of a pass left in `partials`.
+pg_status pg_system_least_found(pg_system *system, int64_t *least);
+
+// Another body at the very same place, or else NO_BODY. Both count from 0 in the user's order.
+pg_status pg_system_find_twin(pg_system *system, int64_t body, int64_t *twin);
+
+#endif

@@ -1,0 +1,52 @@
+// Moves the fields of bodies about without looking at their values. The variant gives the width.
+#include "bodies/values.h"
+#include "dialect/precision.h"
+
+#ifdef __OPENCL_VERSION__
+typedef whole word;
+#else
+typedef whole word __attribute__((may_alias));
+#endif
+
+KERNEL void clear(GLOBAL word *field, GIVEN(field_values)) {
+    FOR_EACH (i, given->planes * given->stride) field[i] = 0;
+}
+EXPORT_KERNEL(clear, 1)
+
+KERNEL void duplicate(GLOBAL word *to, GLOBAL const word *from, GIVEN(field_values)) {
+    for (i64 start = 0; start < given->planes * given->stride; start += given->stride)
+        FOR_EACH (i, given->count) to[start + i] = from[start + i];
+}
+EXPORT_KERNEL(duplicate, 2)
+
+KERNEL void number(GLOBAL word *field, GIVEN(field_values)) {
+    FOR_EACH (i, given->count) field[i] = (word)i;
+}
+EXPORT_KERNEL(number, 1)
+
+// Body i becomes what body order[i] was.
+KERNEL void reorder(GLOBAL word *to, GLOBAL const word *from, GLOBAL const i32 *order,
+                    GIVEN(field_values)) {
+    for (i64 start = 0; start < given->planes * given->stride; start += given->stride)
+        FOR_EACH (i, given->count) to[start + i] = from[start + order[i]];
+}
+EXPORT_KERNEL(reorder, 3)
+
+// From rows in the user's order.
+KERNEL void take(GLOBAL word *field, GLOBAL const i32 *index, GLOBAL const word *rows,
+                 GIVEN(field_values)) {
+    const i64 stride = given->stride, planes = given->planes;
+    FOR_EACH (i, given->count)
+        for (i64 plane = 0; plane < planes; plane++)
+            field[plane * stride + i] = rows[planes * index[i] + plane];
+}
+EXPORT_KERNEL(take, 3)
+
+KERNEL void give(GLOBAL const word *field, GLOBAL const i32 *index, GLOBAL word *rows,
+                 GIVEN(field_values)) {
+    const i64 stride = given->stride, planes = given->planes;
+    FOR_EACH (i, given->count)
+        for (i64 plane = 0; plane < planes; plane++)
+            rows[planes * index[i] + plane] = field[plane * stride + i];
+}
+EXPORT_KERNEL(give, 3)

@@ -1,0 +1,231 @@
+// The forces within a cutoff, on a CPU. See patches.h.
+#include "pair/interaction.h"
+
+#include "cluster/members.h"
+
+// A member's force is summed in whole vectors, and folded to a quad once at the end, so that the
+// inner loop has no shuffles.
+enum { SUM_REALS = 3 * LANES };
+
+typedef struct {
+    const cluster_values *job;
+    const real *table;
+    real *members, *sums; // the sums are zero between patches
+} bench;
+
+static void describe_members(const bench *at, const patch *home, const i32 *type,
+                             const state *values) {
+    typedef i32 type4 __attribute__((vector_size(16), aligned(4), may_alias));
+    for (size_t m = 0; m < home->member_count; m++) {
+        real *member = at->members + m * MEMBER_REALS;
+        const size_t body = home->member_body[m];
+        // Types count from 1, but the padding after the last body is zero.
+        type4 types = *(const type4 *)(type + body);
+        *(whole4 *)(member + MEMBER_TYPES) = __builtin_convertvector(types + (types > 0), whole4);
+        for (int k = 0; k < LAW_VALUES; k++)
+            *(real4 *)(member + MEMBER_VALUES + k * CLUSTER) = __builtin_convertvector(
+                *(const state4 *)(values + k * at->job->stride + body), real4);
+    }
+}
+
+static bool has_outrun_inner_list(const bench *at, const patch *home) {
+    const real4 *then = home->pruned_at;
+    const real limit = home->inner_skin / 2;
+    whole4 strayed = {0};
+    for (size_t m = 0; m < home->member_count; m++, then += 3) {
+        const real4 *now = (const real4 *)(at->members + m * MEMBER_REALS);
+        real4 x = now[0] - then[0], y = now[1] - then[1], z = now[2] - then[2];
+        strayed |= (whole4)(x * x + y * y + z * z > limit * limit);
+    }
+    return strayed[0] | strayed[1] | strayed[2] | strayed[3];
+}
+
+// A thicker skin means more tiles at every step, and a thinner one more pruning. The sum is least
+// for a skin that goes as the root of the speed at which it is used up.
+static f32 next_inner_skin(const cluster_values *job, const patch *home) {
+    if (home->inner_age == 0) return home->inner_skin > 0 ? home->inner_skin : (f32)job->skin / 4;
+    f64 speed = (f64)home->inner_skin / home->inner_age;
+    return (f32)LESSER(GREATER(sqrt(0.23 * job->cutoff * speed), job->skin / 32), job->skin);
+}
+
+static void prune(const bench *at, patch *home) {
+    home->inner_skin = next_inner_skin(at->job, home);
+    home->inner_age = 0;
+    const real radius = (real)(at->job->cutoff + home->inner_skin) * (1 + ROUNDING);
+    const tile_list outer = home->outer, inner = home->inner;
+    const size_t rows = (size_t)cluster_count(home) * CLUSTER_ROWS;
+    u32 *kept = inner.members;
+    inner.starts[0] = 0;
+    for (size_t row = 0; row < rows; row++) {
+        kept = keep_near(at->members, row, outer.members + outer.starts[row],
+                         outer.members + outer.starts[row + 1], radius, kept);
+        inner.starts[row + 1] = (u32)(kept - inner.members);
+    }
+    real4 *then = home->pruned_at;
+    for (size_t m = 0; m < home->member_count; m++)
+        for (int axis = 0; axis < 3; axis++)
+            *then++ = ((const real4 *)(at->members + m * MEMBER_REALS))[axis];
+}
+
+// The loops are compiled for each form.
+typedef struct {
+    bool typed, tallied;
+    int shift;
+} form;
+
+typedef struct {
+    triple at, force;
+    wholev types;
+    realv values[VALUE_SLOTS];
+    coefficients with;
+    tallies sums;
+} row_sums;
+
+// Of a cluster with itself, `self` keeps each pair once.
+INLINE void meet_tile(const bench *at, const law_values *about, row_sums *row, size_t m,
+                      const maskv *self, form as) {
+    const real *member = at->members + m * MEMBER_REALS;
+    realv values[VALUE_SLOTS];
+    for (int k = 0; k < LAW_VALUES; k++)
+        values[k] = repeat_quad(member + MEMBER_VALUES + k * CLUSTER);
+    if (as.typed)
+        row->with = typed_coefficients(
+            at->table, about, row->types + repeat_whole_quad((const whole *)member + MEMBER_TYPES));
+    triple apart = minus(row->at, member_at(member));
+    realv r2 = length2(apart);
+    maskv inside = below(r2, row->with.row[ROW_CUTOFF2]);
+    interaction pair = interact_where(self ? both(inside, *self) : inside, r2, &row->with,
+                                      row->values, values, as.typed, as.shift);
+    triple force = times(pair.force_over_r, apart);
+    row->force = plus(row->force, force);
+    real *sum = at->sums + m * SUM_REALS;
+    store_triple(sum, LANES, minus(load_triple(sum, LANES), force));
+    if (as.tallied) tally(&row->sums, pair.energy, apart, force);
+}
+
+// Each quad holds the force on one body of the row. Its sum goes to that body's lane of the quad.
+INLINE realv as_member_sum(realv force, maskv own_lanes) {
+    force += swap_neighbours(force);
+    return keep(own_lanes, force + swap_pairs(force));
+}
+
+INLINE void meet_tiles(bench at, patch *home, form as) {
+    const law_values about = at.job->law;
+    const size_t rows = (size_t)cluster_count(home) * CLUSTER_ROWS;
+    const tile_list list = home->inner;
+    row_sums row = {.with = plain_coefficients(at.table, &about), .sums = no_tallies()};
+    for (size_t r = 0; r < rows; r++) {
+        row.at = row_at(at.members, r);
+        row.force = no_triple();
+        if (as.typed) row.types = (wholev)row_quantity(at.members, r, MEMBER_TYPES) * about.types;
+        for (int k = 0; k < LAW_VALUES; k++)
+            row.values[k] = row_quantity(at.members, r, MEMBER_VALUES + k * CLUSTER);
+
+        const realv gap = member_lanes() - row_lane_numbers(r);
+        const maskv later = below(splat(0), gap), same = below(gap * gap, splat(1));
+        meet_tile(&at, &about, &row, r / CLUSTER_ROWS, &later, as);
+        for (size_t t = list.starts[r], end = list.starts[r + 1]; t < end; t++)
+            meet_tile(&at, &about, &row, list.members[t], NULL, as);
+
+        real *sum = at.sums + r / CLUSTER_ROWS * SUM_REALS;
+        triple own = {as_member_sum(row.force.x, same), as_member_sum(row.force.y, same),
+                      as_member_sum(row.force.z, same)};
+        store_triple(sum, LANES, plus(load_triple(sum, LANES), own));
+        if (as.tallied && (r % 4 == 3 || r == rows - 1)) {
+            bank(home->totals, &row.sums);
+            row.sums = no_tallies();
+        }
+    }
+}
+
+static void meet_all_tiles(const bench *at, patch *home) {
+    const law_values *about = &at->job->law;
+    const bool typed = about->types > 1, by_force = about->shift == SHIFT_FORCE;
+    if (at->job->tallied) {
+        for (int k = 0; k < TALLIES; k++) home->totals[k] = 0;
+        if (typed)
+            meet_tiles(*at, home, (form){true, true, about->shift});
+        else
+            meet_tiles(*at, home, (form){false, true, about->shift});
+    } else if (typed) {
+        meet_tiles(*at, home, (form){true, false, by_force ? SHIFT_FORCE : SHIFT_NONE});
+    } else if (by_force) {
+        meet_tiles(*at, home, (form){false, false, SHIFT_FORCE});
+    } else {
+        meet_tiles(*at, home, (form){false, false, SHIFT_NONE});
+    }
+}
+
+INLINE real4 take_sum(real *sum) {
+    real4 quad = fold_to_quad(load(sum));
+    store(sum, splat(0));
+    return quad;
+}
+
+// Sets the forces of a cluster that has `count` bodies, or adds to them.
+INLINE void deliver(state *force, real4 quad, state unit, i64 count, bool adding) {
+    state4 wide = __builtin_convertvector(quad, state4) * unit;
+    if (count >= CLUSTER) {
+        if (adding) wide += *(state4 *)force;
+        *(state4 *)force = wide;
+    } else {
+        for (i64 k = 0; k < count; k++) force[k] = adding ? force[k] + wide[k] : wide[k];
+    }
+}
+
+static void drain_sums(const bench *at, const patch *home, state *force) {
+    const state unit = AS_STATE(at->job->law.force_unit);
+    const i64 stride = at->job->stride, end = home->end;
+    real *sum = at->sums;
+    for (i64 body = home->first; body < end; body += CLUSTER) {
+        UNROLL
+        for (int axis = 0; axis < 3; axis++, sum += LANES)
+            deliver(force + axis * stride + body, take_sum(sum), unit, end - body, false);
+    }
+    real4 *halo = home->halo_force;
+    for (const real *last = at->sums + (size_t)home->member_count * SUM_REALS; sum < last;
+         sum += LANES)
+        *halo++ = take_sum(sum);
+}
+
+KERNEL void patch_forces(const state *position, const i32 *type, const state *values,
+                         const real *table, char *scratch, state *force, GIVEN(cluster_values)) {
+    unsigned mode = flush_subnormals();
+    bench at = {.job = given, .table = table};
+    at.sums = (real *)(scratch + GROUP * given->scratch_bytes);
+    at.members = at.sums + given->most_members * SUM_REALS;
+    FOR_EACH_PATCH (home) {
+        for (u32 k = 0; k < home->segment_count; k++)
+            place_members(given, home, home->segments + k, home->member_body, position, at.members);
+        if (given->law.types > 1 || LAW_VALUES > 0) describe_members(&at, home, type, values);
+        if (home->inner_age == 0 || has_outrun_inner_list(&at, home)) prune(&at, home);
+        home->inner_age = LESSER(home->inner_age + 1, 1 << 20);
+        meet_all_tiles(&at, home);
+        drain_sums(&at, home, force);
+    }
+    restore_subnormals(mode);
+}
+EXPORT_KERNEL(patch_forces, 6)
+
+// Each patch adds what its bodies felt in the halos of others.
+KERNEL void collect_halos(state *force, GIVEN(cluster_values)) {
+    const state unit = AS_STATE(given->law.force_unit);
+    const i64 stride = given->stride;
+    FOR_EACH_PATCH (home) {
+        const i64 end = home->end;
+        for (const segment *part = home->lent; part; part = part->next_lent) {
+            const patch *owner = given->patches + part->owner;
+            const real4 *halo = owner->halo_force;
+            halo += 3 * (size_t)(part->first - cluster_count(owner));
+            const u32 *body = owner->member_body + part->first,
+                      *last = owner->member_body + part->end;
+            for (; body < last; body++) {
+                const i64 first = *body;
+                UNROLL
+                for (int axis = 0; axis < 3; axis++)
+                    deliver(force + axis * stride + first, *halo++, unit, end - first, true);
+            }
+        }
+    }
+}
+EXPORT_KERNEL(collect_halos, 1)

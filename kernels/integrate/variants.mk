@@ -1,0 +1,1 @@
+integrate/advance.variants := single double

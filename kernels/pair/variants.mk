@@ -1,0 +1,1 @@
+pair/all_pairs.variants := $(addprefix lennard_jones+,single mixed double)

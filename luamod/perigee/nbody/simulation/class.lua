@@ -1,0 +1,134 @@
+-- The simulation object. Its methods are added by the files beside this one.
+local box = require "perigee.nbody.box"
+local core = require "perigee.core"
+local fail = require("perigee.errors").fail
+local options = require "perigee.options"
+
+---@class perigee.Simulation
+---@field n integer
+---@field step integer
+---@field time number
+---@field position perigee.Array N x 3, unwrapped; scripts and kernels may write it
+---@field velocity perigee.Array N x 3; scripts and kernels may write it
+---@field force perigee.Array N x 3, current whenever it is read
+---@field mass perigee.Array a copy
+---@field type perigee.Array a copy
+---@field id perigee.Array a copy
+---@field box? perigee.Box a copy
+---@field pair? perigee.Law
+---@field dt? number
+---@field integrator string
+---@field precision string
+---@field units string
+---@field device perigee.Device
+local Simulation = {}
+
+---What a simulation keeps to itself.
+---@class perigee.Inside
+---@field engine? perigee.Engine absent once it is closed
+---@field bodies perigee.Bodies what does not move: no positions or velocities
+---@field settings table what nbody.simulation and sim:set were given
+---@field units perigee.Units
+---@field law? perigee.BoundLaw
+---@field mobile integer how many bodies are not frozen
+---@field epoch {step: integer, time: number} when dt last changed
+---@field arrays table<string, perigee.Array>
+---@field observers perigee.Observer[]
+
+---@type table<perigee.Simulation, perigee.Inside>
+local insides = setmetatable({}, { __mode = "k" })
+
+local class = { methods = Simulation }
+
+---The inside and the engine of an open simulation.
+---@param sim any
+---@return perigee.Inside
+---@return perigee.Engine
+function class.open(sim)
+  local inside = insides[sim]
+  if not inside then
+    fail("expected a simulation, not %s; call methods with a colon", options.describe(sim))
+  end
+  return inside, inside.engine or fail "the simulation is closed"
+end
+
+---Fields that are worked out when they are read.
+---@type table<string, fun(inside: perigee.Inside, engine: perigee.Engine): any>
+local fields = {}
+class.fields = fields
+
+function fields.n(inside)
+  return inside.bodies.n
+end
+
+function fields.step(_, engine)
+  return engine:step()
+end
+
+-- A product, so that it does not depend on how a run was split.
+function fields.time(inside, engine)
+  return inside.epoch.time + (engine:step() - inside.epoch.step) * (inside.settings.dt or 0)
+end
+
+function fields.box(inside)
+  return box.check("sim.box", inside.settings.box)
+end
+
+-- One object each, unless a script has closed it.
+for _, name in ipairs { "position", "velocity", "force" } do
+  fields[name] = function(inside, engine)
+    local array = inside.arrays[name]
+    if not array or core.array.state_of(array) == "closed" then array = engine:mirror(name) end
+    inside.arrays[name] = array
+    return array
+  end
+end
+
+for _, name in ipairs { "mass", "type", "id" } do
+  fields[name] = function(inside)
+    return inside.bodies[name]:copy()
+  end
+end
+
+---Frees the simulation. Arrays that a script took from it keep their last values.
+function Simulation:close()
+  local inside = insides[self] or class.open(self)
+  local engine = inside.engine
+  if not engine then return end
+  inside.engine, inside.arrays = nil, {}
+  engine:close()
+  for _, observer in ipairs(inside.observers) do
+    if observer.close then observer:close() end
+  end
+end
+
+local metatable = { __name = "perigee.simulation", __close = Simulation.close }
+
+function metatable:__index(key)
+  if Simulation[key] then return Simulation[key] end
+  local inside, engine = class.open(self)
+  if fields[key] then return fields[key](inside, engine) end
+  return inside.settings[key]
+end
+
+function metatable:__newindex(key, value)
+  if key == "position" or key == "velocity" then return self[key]:assign(value) end
+  fail("sim.%s cannot be assigned; sim:set{...} changes a simulation's settings", tostring(key))
+end
+
+function metatable:__tostring()
+  local inside = insides[self]
+  if not inside.engine then return "closed simulation" end
+  local format = "simulation of %d bodies at step %d, on %s in %s precision"
+  return format:format(self.n, self.step, self.device.id, self.precision)
+end
+
+---@param inside perigee.Inside
+---@return perigee.Simulation
+function class.new(inside)
+  local sim = setmetatable({}, metatable)
+  insides[sim] = inside
+  return sim
+end
+
+return class

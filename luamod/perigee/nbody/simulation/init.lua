@@ -1,0 +1,98 @@
+-- nbody.simulation.
+local bodies = require "perigee.nbody.bodies"
+local class = require "perigee.nbody.simulation.class"
+local core = require "perigee.core"
+local fail = require("perigee.errors").fail
+local options = require "perigee.options"
+local settings = require "perigee.nbody.simulation.settings"
+local units = require "perigee.nbody.units"
+
+for _, part in ipairs { "running", "measuring", "state" } do
+  require("perigee.nbody.simulation." .. part)
+end
+
+---@class perigee.SimulationOptions: perigee.Settings
+---@field bodies perigee.Bodies they are copied
+---@field precision? "double"|"mixed"|"single"
+---@field units? "reduced"|"real"|"metal"|"si"
+---@field device? string|perigee.Device
+
+local WHAT = "nbody.simulation"
+
+local RULES = {
+  bodies = options.required(options.any),
+  precision = options.one_of("double", "mixed", "single"),
+  units = units.rule,
+  device = options.any,
+}
+for name, rule in pairs(settings.rules) do
+  RULES[name] = rule
+end
+
+---Gives the engine the bodies, and keeps only what does not move.
+---@param inside perigee.Inside
+---@param engine perigee.Engine
+local function load_bodies(inside, engine)
+  local own = inside.bodies
+  if own.n > 0 and own.mass:min() == 0 then
+    fail("%s: a body has no mass, so no force can move it by a finite amount", WHAT)
+  end
+  local mobility = 1 / (own.mass * inside.units.mv2_to_energy)
+  if own.frozen then
+    local mobile = 1 - own.frozen:astype "f64"
+    mobility, own.velocity = mobility * mobile, own.velocity * mobile:reshape { own.n, 1 }
+    inside.mobile = math.floor(mobile:sum())
+  end
+  engine:load("type", own.type)
+  engine:load("mass", settings.as_state(inside, own.mass))
+  engine:load("mobility", settings.as_state(inside, mobility))
+  for _, name in ipairs { "position", "velocity" } do
+    engine:load(name, settings.as_state(inside, own[name]))
+    own[name]:close()
+    own[name] = nil
+  end
+end
+
+local public = {}
+
+---Puts bodies on a device, where they stay from step to step.
+---
+---    local sim <close> = nbody.simulation {
+---      bodies = nbody.lattice { kind = "fcc", cells = 5, density = 0.8, temperature = 1 },
+---      pair = nbody.lennard_jones { cutoff = 2.5 },
+---      dt = 0.005,
+---    }
+---@param given perigee.SimulationOptions
+---@return perigee.Simulation
+function public.simulation(given)
+  local checked = options.check(WHAT, given, RULES)
+  local own_units = type(checked.bodies) == "table" and checked.bodies.units or nil
+  local system = units.get(checked.units or own_units)
+  local precision = checked.precision or checked.pair and checked.pair.kind.precision or "mixed"
+  local device = core.device.find(checked.device, precision ~= "single")
+  local own = bodies.resolve(checked.bodies, system)
+  local engine = core.engine.new(device, precision, own.n)
+  ---@type perigee.Inside
+  local inside = {
+    engine = engine,
+    bodies = own,
+    settings = {
+      precision = precision,
+      device = device,
+      units = system.name,
+      integrator = "verlet",
+    },
+    units = system,
+    mobile = own.n,
+    epoch = { step = 0, time = 0.0 },
+    arrays = {},
+    observers = {},
+  }
+  local sim = class.new(inside)
+  if checked.box == nil then checked.box = own.box end
+  settings.apply(WHAT, sim, checked)
+  load_bodies(inside, engine)
+  return sim
+end
+
+return public

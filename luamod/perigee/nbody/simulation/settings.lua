@@ -1,0 +1,100 @@
+-- What a simulation is set to do, at its making and in sim:set.
+local box = require "perigee.nbody.box"
+local class = require "perigee.nbody.simulation.class"
+local fail = require("perigee.errors").fail
+local laws = require "perigee.nbody.laws"
+local options = require "perigee.options"
+
+local settings = {}
+
+---@class perigee.Settings
+---@field pair? perigee.Law|false absent or false: the bodies do not interact
+---@field dt? number
+---@field integrator? "verlet"|"yoshida4"|"euler"|"taylor"
+---@field box? table|false instead of the bodies' own; false for open space
+
+---Lets `false` turn a setting off.
+---@param rule perigee.Rule
+---@return perigee.Rule
+function settings.or_false(rule)
+  return options.rule(rule.expected, function(value)
+    return value == false or rule.accepts(value)
+  end)
+end
+
+---What sim:set can change.
+---@type table<string, perigee.Rule>
+settings.rules = {
+  pair = settings.or_false(laws.rule),
+  dt = options.rule("a finite number other than zero", function(value)
+    return options.number.accepts(value) and value ~= 0
+  end),
+  integrator = options.one_of("verlet", "yoshida4", "euler", "taylor"),
+  box = options.any,
+}
+
+---An array in the type that the engine keeps its state in.
+---@param inside perigee.Inside
+---@param array perigee.Array
+---@return perigee.Array
+function settings.as_state(inside, array)
+  local dtype = inside.settings.precision == "single" and "f32" or "f64"
+  return array.dtype == dtype and array or array:astype(dtype)
+end
+
+---@param what string
+---@param new table
+local function check_together(what, new)
+  local periodic = new.box and new.box.periodic or {}
+  local law = new.pair and new.pair.options
+  if law and not law.cutoff and (periodic[1] or periodic[2] or periodic[3]) then
+    local format = "%s: the box is periodic, so the %s law needs a cutoff, or else open space"
+    fail(format, what, new.pair.kind.name)
+  end
+  if law and law.tail and not (periodic[1] and periodic[2] and periodic[3]) then
+    fail("%s: tail needs a box that is periodic along every axis", what)
+  end
+end
+
+---Checks all the changes, and only then makes them.
+---@param what string
+---@param sim perigee.Simulation
+---@param changes table
+function settings.apply(what, sim, changes)
+  local inside, engine = class.open(sim)
+  local new = {}
+  for name, value in pairs(inside.settings) do
+    new[name] = value
+  end
+  if changes.box == nil then new.box = sim.box end
+  for name in pairs(settings.rules) do
+    if changes[name] ~= nil then new[name] = changes[name] or nil end
+  end
+  new.box = box.check(what, new.box)
+  check_together(what, new)
+  local law = changes.pair and laws.bind(changes.pair, inside.bodies) or nil
+
+  if changes.box ~= nil then engine:set_box(new.box) end
+  if changes.pair ~= nil then
+    engine:set_law(law)
+    if law and law.values then engine:load("values", settings.as_state(inside, law.values)) end
+    inside.law = law
+  end
+  if new.dt ~= inside.settings.dt then inside.epoch = { step = sim.step, time = sim.time } end
+  engine:set_integrator(new.integrator, new.dt or 0)
+  inside.settings = new
+end
+
+local Simulation = class.methods
+
+---Changes settings between runs. A new box leaves the positions as they are. After an error,
+---nothing has changed.
+---
+---    sim:set { dt = 0.002, pair = nbody.lennard_jones { cutoff = 4 } }
+---@param given perigee.Settings
+function Simulation:set(given)
+  class.open(self)
+  settings.apply("sim:set", self, options.check("sim:set", given, settings.rules))
+end
+
+return settings

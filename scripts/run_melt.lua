@@ -10,6 +10,7 @@ parser:option("--cells", "Cells of four bodies along each edge.", "20", tonumber
 parser:option("--steps", "Steps of 0.005.", "1000", tonumber)
 parser:option("--every", "Steps between rows of the table.", "100", tonumber)
 parser:option("--precision", "double, mixed or single.", "mixed")
+parser:option("--picture", "A PNG file to draw the last state in, coloured by speed.")
 local given = parser:parse()
 
 local sim = nbody.simulation {
@@ -52,3 +53,4 @@ print_time("forces", forces)
 print_time(("search (%d lists)"):format(after.searches - before.searches), search)
 print_time("motion and measuring", seconds - search - forces)
 print_time("all", seconds)
+if given.picture then sim:render(given.picture, { color = "speed" }) end

@@ -10,6 +10,7 @@ parser:option("--cells", "Bodies along each edge.", "32", tonumber)
 parser:option("--steps", "Steps of 0.01.", "20", tonumber)
 parser:option("--precision", "double, mixed or single.", "mixed")
 parser:flag("--as-published", "The published program's reversed force and first-order steps.")
+parser:option("--picture", "A PNG file to draw the last state in, coloured by speed.")
 local given = parser:parse()
 
 local sim = nbody.simulation {
@@ -33,3 +34,4 @@ print(("kinetic energy per body    %.6g"):format(totals.kinetic / n))
 print(("potential energy per body  %.6g"):format(totals.potential / n))
 print(("time                       %.3g s"):format(seconds))
 print(("pairs a second             %.3g"):format(n * (n - 1) / 2 * sim.step / seconds))
+if given.picture then sim:render(given.picture, { color = "speed", colors = "inferno" }) end

@@ -9,8 +9,7 @@ static pg_status check_frame_ends(pg_input *input, const pg_frame *frame) {
     const char *line;
     PG_TRY(pg_input_content(input, &line));
     pg_input_unread(input);
-    if (!line || pg_take_phrase(&line, "item:") ||
-        (size_t)pg_count_words(line) < frame->field_count)
+    if (!line || pg_take_phrase(&line, "item:") || (size_t)pg_count_words(line) < frame->slot_count)
         return PG_OK;
     return pg_input_fail(input,
                          "the frame has more than the %" PRId64 " bodies that its header gives",

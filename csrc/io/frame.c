@@ -6,15 +6,15 @@
 #include "base/memory.h"
 
 static const pg_column ROLES[PG_ROLES] = {
-    [PG_POSITION] = {"position", PG_F64, 3, NULL},
-    [PG_VELOCITY] = {"velocity", PG_F64, 3, NULL},
-    [PG_MOMENTUM] = {"momentum", PG_F64, 3, NULL},
-    [PG_FORCE] = {"force", PG_F64, 3, NULL},
-    [PG_MASS] = {"mass", PG_F64, 1, NULL},
-    [PG_TYPE] = {"type", PG_I32, 1, NULL},
-    [PG_ID] = {"id", PG_I64, 1, NULL},
-    [PG_IMAGE] = {"image", PG_I64, 3, NULL},
-    [PG_FROZEN] = {"frozen", PG_U8, 1, NULL},
+    [PG_ROLE_POSITION] = {"position", PG_F64, 3, NULL},
+    [PG_ROLE_VELOCITY] = {"velocity", PG_F64, 3, NULL},
+    [PG_ROLE_MOMENTUM] = {"momentum", PG_F64, 3, NULL},
+    [PG_ROLE_FORCE] = {"force", PG_F64, 3, NULL},
+    [PG_ROLE_MASS] = {"mass", PG_F64, 1, NULL},
+    [PG_ROLE_TYPE] = {"type", PG_I32, 1, NULL},
+    [PG_ROLE_ID] = {"id", PG_I64, 1, NULL},
+    [PG_ROLE_IMAGE] = {"image", PG_I64, 3, NULL},
+    [PG_ROLE_FROZEN] = {"frozen", PG_U8, 1, NULL},
 };
 
 typedef struct {
@@ -34,7 +34,7 @@ void pg_frame_clear(pg_frame *frame) {
     }
     tdestroy(frame->types_by_name, free);
     free(frame->species);
-    free(frame->fields);
+    free(frame->slots);
     free(frame->notes);
     free(frame->order);
     memset(frame, 0, sizeof *frame);
@@ -58,20 +58,19 @@ void pg_frame_set_units(pg_frame *frame, pg_word name) {
         if (pg_word_is(name, k == 0 ? "reduced|lj" : known[k])) frame->units = known[k];
 }
 
-pg_status pg_frame_expect(pg_frame *frame, pg_input *input, pg_field field) {
-    if (frame->field_count == PG_MOST_FIELDS)
-        return pg_input_fail(input, "the values of a body are over the limit of %d",
-                             PG_MOST_FIELDS);
-    PG_TRY(PG_RESERVE(frame->fields, frame->field_capacity, frame->field_count + 1));
-    frame->fields[frame->field_count++] = field;
-    bool stored = field.kind != PG_FIELD_SKIPPED && field.kind != PG_FIELD_SPECIES;
-    if (stored && field.column < PG_ROLES) frame->columns[field.column] = ROLES[field.column];
+pg_status pg_frame_expect(pg_frame *frame, pg_input *input, pg_slot slot) {
+    if (frame->slot_count == PG_MOST_SLOTS)
+        return pg_input_fail(input, "the values of a body are over the limit of %d", PG_MOST_SLOTS);
+    PG_TRY(PG_RESERVE(frame->slots, frame->slot_capacity, frame->slot_count + 1));
+    frame->slots[frame->slot_count++] = slot;
+    bool stored = slot.kind != PG_SLOT_SKIPPED && slot.kind != PG_SLOT_SPECIES;
+    if (stored && slot.column < PG_ROLES) frame->columns[slot.column] = ROLES[slot.column];
     return PG_OK;
 }
 
 pg_status pg_frame_expect_role(pg_frame *frame, pg_input *input, pg_role role) {
     for (int k = 0; k < ROLES[role].width; k++)
-        PG_TRY(pg_frame_expect(frame, input, (pg_field){PG_FIELD_NUMBER, (int)role, k}));
+        PG_TRY(pg_frame_expect(frame, input, (pg_slot){PG_SLOT_NUMBER, (int)role, k}));
     return PG_OK;
 }
 
@@ -86,7 +85,7 @@ static bool is_named(const char *name, pg_word word) {
     return !strncmp(name, word.start, pg_word_length(word)) && name[pg_word_length(word)] == '\0';
 }
 
-pg_status pg_frame_expect_value(pg_frame *frame, pg_input *input, pg_word name, pg_field_kind kind,
+pg_status pg_frame_expect_value(pg_frame *frame, pg_input *input, pg_word name, pg_slot_kind kind,
                                 int width) {
     if (frame->column_count == PG_MOST_COLUMNS)
         return pg_input_fail(input, "the columns are over the limit of %d",
@@ -98,7 +97,7 @@ pg_status pg_frame_expect_value(pg_frame *frame, pg_input *input, pg_word name, 
     PG_TRY(copy_name(input, name, &column.name));
     frame->columns[frame->column_count++] = column;
     for (int k = 0; k < width; k++)
-        PG_TRY(pg_frame_expect(frame, input, (pg_field){kind, frame->column_count - 1, k}));
+        PG_TRY(pg_frame_expect(frame, input, (pg_slot){kind, frame->column_count - 1, k}));
     return PG_OK;
 }
 
@@ -178,11 +177,11 @@ static pg_status read_real_cell(pg_input *input, int role, const char *name, con
                                 double *value) {
     const char *end = pg_parse_real(*at, value);
     // Columns that a simulation does not start from may hold what a computation left there.
-    bool lenient = role >= PG_ROLES || role == PG_FORCE;
+    bool lenient = role >= PG_ROLES || role == PG_ROLE_FORCE;
     if (!end || !pg_ends_word(*end) || !(isfinite(*value) || lenient))
         return refuse_number(input, pg_next_word(at), name,
                              lenient ? "a number" : "a finite number");
-    if (role == PG_MASS && *value < 0)
+    if (role == PG_ROLE_MASS && *value < 0)
         return refuse_number(input, pg_next_word(at), name, "zero or more");
     *at = end;
     return PG_OK;
@@ -197,21 +196,21 @@ static void store(pg_column *column, int64_t at, int64_t value) {
     }
 }
 
-static pg_status read_cell(pg_frame *frame, pg_input *input, pg_field field, int64_t row,
+static pg_status read_cell(pg_frame *frame, pg_input *input, pg_slot slot, int64_t row,
                            const char **at) {
-    pg_column *column = &frame->columns[field.column];
-    int64_t cell = row * column->width + field.component, value;
-    if (field.kind == PG_FIELD_NUMBER && column->dtype == PG_F64)
-        return read_real_cell(input, field.column, column->name, at, (double *)column->data + cell);
+    pg_column *column = &frame->columns[slot.column];
+    int64_t cell = row * column->width + slot.component, value;
+    if (slot.kind == PG_SLOT_NUMBER && column->dtype == PG_F64)
+        return read_real_cell(input, slot.column, column->name, at, (double *)column->data + cell);
     pg_word word = pg_next_word(at);
-    if (field.kind != PG_FIELD_NUMBER) {
+    if (slot.kind != PG_SLOT_NUMBER) {
         bool truth;
         if (!pg_word_to_truth(word, &truth))
             return refuse_number(input, word, column->name, "T or F");
-        value = truth != (field.kind == PG_FIELD_MOBILE);
-    } else if (field.column == PG_TYPE) {
+        value = truth != (slot.kind == PG_SLOT_MOBILE);
+    } else if (slot.column == PG_ROLE_TYPE) {
         PG_TRY(pg_frame_parse_type(frame, input, word, &value));
-    } else if (!pg_word_to_integer(word, &value) || (field.column == PG_ID && value < 0)) {
+    } else if (!pg_word_to_integer(word, &value) || (slot.column == PG_ROLE_ID && value < 0)) {
         return refuse_number(input, word, column->name, "a whole number in range");
     }
     store(column, cell, value);
@@ -228,8 +227,8 @@ static pg_word next_text(const char **at) {
 }
 
 static pg_status refuse_width(const pg_frame *frame, pg_input *input, const char *line) {
-    return pg_input_fail(input, "expected %zu values for a body, but found %d%s",
-                         frame->field_count, pg_count_words(line),
+    return pg_input_fail(input, "expected %zu values for a body, but found %d%s", frame->slot_count,
+                         pg_count_words(line),
                          input->line_unended ? "; the file may be cut short" : "");
 }
 
@@ -237,25 +236,24 @@ static pg_status read_row(pg_frame *frame, pg_input *input, const char *line, in
                           bool has_types) {
     const char *at = line;
     pg_word species = {0};
-    for (const pg_field *field = frame->fields; field < frame->fields + frame->field_count;
-         field++) {
+    for (const pg_slot *slot = frame->slots; slot < frame->slots + frame->slot_count; slot++) {
         at = pg_skip_blanks(at);
         if (pg_ends_word(*at)) return refuse_width(frame, input, line);
         pg_status status = PG_OK;
-        if (field->kind == PG_FIELD_SKIPPED)
+        if (slot->kind == PG_SLOT_SKIPPED)
             next_text(&at);
-        else if (field->kind == PG_FIELD_SPECIES)
+        else if (slot->kind == PG_SLOT_SPECIES)
             species = next_text(&at);
         else
-            status = read_cell(frame, input, *field, row, &at);
+            status = read_cell(frame, input, *slot, row, &at);
         // A missing word explains why a later one is out of place.
-        if (status != PG_OK && (size_t)pg_count_words(line) < frame->field_count)
+        if (status != PG_OK && (size_t)pg_count_words(line) < frame->slot_count)
             return refuse_width(frame, input, line);
         PG_TRY(status);
     }
     if (!pg_is_spent(at) && !frame->ignores_surplus_words) return refuse_width(frame, input, line);
     if (!species.start || (has_types && frame->types_are_from_names)) return PG_OK;
-    int32_t *types = frame->columns[PG_TYPE].data;
+    int32_t *types = frame->columns[PG_ROLE_TYPE].data;
     if (has_types) return pg_frame_name_type(frame, input, types[row], species);
     int64_t type;
     PG_TRY(type_of_name(frame, input, species, &type));
@@ -298,9 +296,10 @@ static pg_status next_row(const pg_frame *frame, pg_input *input, int64_t row, c
 }
 
 pg_status pg_frame_read_rows(pg_frame *frame, pg_input *input) {
-    bool has_types = pg_frame_has(frame, PG_TYPE);
-    for (size_t f = 0; f < frame->field_count; f++)
-        if (frame->fields[f].kind == PG_FIELD_SPECIES) frame->columns[PG_TYPE] = ROLES[PG_TYPE];
+    bool has_types = pg_frame_has(frame, PG_ROLE_TYPE);
+    for (size_t f = 0; f < frame->slot_count; f++)
+        if (frame->slots[f].kind == PG_SLOT_SPECIES)
+            frame->columns[PG_ROLE_TYPE] = ROLES[PG_ROLE_TYPE];
     int64_t rows = 0;
     PG_TRY(grow_columns(frame, &rows));
     for (int64_t row = 0; row < frame->count; row++) {
@@ -320,10 +319,10 @@ pg_status pg_frame_skip_rows(const pg_frame *frame, pg_input *input) {
 }
 
 pg_status pg_frame_check_ids(pg_frame *frame, pg_input *input, bool sorts) {
-    if (!pg_frame_has(frame, PG_ID)) return PG_OK;
+    if (!pg_frame_has(frame, PG_ROLE_ID)) return PG_OK;
     int64_t twins[2];
     pg_status status =
-        pg_order_by_id(frame->columns[PG_ID].data, frame->count, &frame->order, twins);
+        pg_order_by_id(frame->columns[PG_ROLE_ID].data, frame->count, &frame->order, twins);
     if (status == PG_INVALID)
         return pg_fail(PG_IO_FAILED, "%s:%" PRId64 ": %s", input->path,
                        frame->first_line + twins[1], pg_message());
@@ -335,8 +334,8 @@ pg_status pg_frame_check_ids(pg_frame *frame, pg_input *input, bool sorts) {
 }
 
 void pg_frame_unwrap(pg_frame *frame) {
-    const int64_t *image = frame->columns[PG_IMAGE].data;
-    double *position = frame->columns[PG_POSITION].data;
+    const int64_t *image = frame->columns[PG_ROLE_IMAGE].data;
+    double *position = frame->columns[PG_ROLE_POSITION].data;
     for (int64_t i = 0; image && i < 3 * frame->count; i += 3) {
         double amount[3] = {(double)image[i], (double)image[i + 1], (double)image[i + 2]};
         pg_cell_shift(&frame->cell, amount, position + i);

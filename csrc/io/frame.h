@@ -10,19 +10,19 @@
 
 // The first columns have these meanings. Any after them are known only by name.
 typedef enum {
-    PG_POSITION,
-    PG_VELOCITY,
-    PG_MOMENTUM,
-    PG_FORCE,
-    PG_MASS,
-    PG_TYPE,
-    PG_ID,
-    PG_IMAGE,
-    PG_FROZEN,
+    PG_ROLE_POSITION,
+    PG_ROLE_VELOCITY,
+    PG_ROLE_MOMENTUM,
+    PG_ROLE_FORCE,
+    PG_ROLE_MASS,
+    PG_ROLE_TYPE,
+    PG_ROLE_ID,
+    PG_ROLE_IMAGE,
+    PG_ROLE_FROZEN,
     PG_ROLES
 } pg_role;
 
-enum { PG_MOST_COLUMNS = PG_ROLES + 1024, PG_MOST_FIELDS = 1 << 16, PG_LONGEST_NAME = 255 };
+enum { PG_MOST_COLUMNS = PG_ROLES + 1024, PG_MOST_SLOTS = 1 << 16, PG_LONGEST_NAME = 255 };
 
 typedef struct {
     char *name; // NULL where the frame has no such column
@@ -32,18 +32,18 @@ typedef struct {
 } pg_column;
 
 typedef enum {
-    PG_FIELD_SKIPPED,
-    PG_FIELD_NUMBER, // checked as its column's role needs
-    PG_FIELD_TRUTH,
-    PG_FIELD_MOBILE, // a truth whose opposite is kept
-    PG_FIELD_SPECIES,
-} pg_field_kind;
+    PG_SLOT_SKIPPED,
+    PG_SLOT_NUMBER, // checked as its column's role needs
+    PG_SLOT_TRUTH,
+    PG_SLOT_MOBILE, // a truth whose opposite is kept
+    PG_SLOT_SPECIES,
+} pg_slot_kind;
 
 // What one word of a body's line means.
 typedef struct {
-    pg_field_kind kind;
+    pg_slot_kind kind;
     int column, component;
-} pg_field;
+} pg_slot;
 
 typedef struct {
     char *key, *value;
@@ -53,8 +53,8 @@ typedef struct {
     int64_t count, first_line;
     pg_column columns[PG_MOST_COLUMNS];
     int column_count;
-    pg_field *fields;
-    size_t field_count, field_capacity;
+    pg_slot *slots;
+    size_t slot_count, slot_capacity;
     bool ignores_surplus_words;
 
     char **species; // by type, from 1
@@ -86,9 +86,9 @@ pg_status pg_frame_set_count(pg_frame *frame, pg_input *input, pg_word count);
 void pg_frame_set_units(pg_frame *frame, pg_word name);
 
 // These say, in order, what the words of a body's line are. A species has no column.
-pg_status pg_frame_expect(pg_frame *frame, pg_input *input, pg_field field);
+pg_status pg_frame_expect(pg_frame *frame, pg_input *input, pg_slot slot);
 pg_status pg_frame_expect_role(pg_frame *frame, pg_input *input, pg_role role);
-pg_status pg_frame_expect_value(pg_frame *frame, pg_input *input, pg_word name, pg_field_kind kind,
+pg_status pg_frame_expect_value(pg_frame *frame, pg_input *input, pg_word name, pg_slot_kind kind,
                                 int width);
 
 pg_status pg_frame_name_type(pg_frame *frame, pg_input *input, int64_t type, pg_word name);

@@ -243,15 +243,15 @@ static pg_status expect_atoms(reader *file, const char *title) {
     PG_TRY(next_entry(file, "Atoms", 0, frame->count, &line));
     pg_input_unread(input);
     if (!*kept) PG_TRY(guess_style(file, line, &style));
-    PG_TRY(pg_frame_expect_role(frame, input, PG_ID));
+    PG_TRY(pg_frame_expect_role(frame, input, PG_ROLE_ID));
     if (!pg_word_is(style, "atomic|charge"))
-        PG_TRY(pg_frame_expect_value(frame, input, pg_whole("molecule"), PG_FIELD_NUMBER, 1));
-    PG_TRY(pg_frame_expect_role(frame, input, PG_TYPE));
+        PG_TRY(pg_frame_expect_value(frame, input, pg_whole("molecule"), PG_SLOT_NUMBER, 1));
+    PG_TRY(pg_frame_expect_role(frame, input, PG_ROLE_TYPE));
     if (pg_word_is(style, "charge|full"))
-        PG_TRY(pg_frame_expect_value(frame, input, pg_whole("charge"), PG_FIELD_NUMBER, 1));
-    PG_TRY(pg_frame_expect_role(frame, input, PG_POSITION));
-    bool has_images = (size_t)pg_count_words(line) == frame->field_count + 3;
-    return has_images ? pg_frame_expect_role(frame, input, PG_IMAGE) : PG_OK;
+        PG_TRY(pg_frame_expect_value(frame, input, pg_whole("charge"), PG_SLOT_NUMBER, 1));
+    PG_TRY(pg_frame_expect_role(frame, input, PG_ROLE_POSITION));
+    bool has_images = (size_t)pg_count_words(line) == frame->slot_count + 3;
+    return has_images ? pg_frame_expect_role(frame, input, PG_ROLE_IMAGE) : PG_OK;
 }
 
 static pg_status read_atoms(reader *file, const char *title) {
@@ -266,7 +266,7 @@ static pg_status read_atoms(reader *file, const char *title) {
 
 // The row of an id, or -1. Velocities mostly come in the order of the atoms, hence `likely`.
 static int64_t row_of(const pg_frame *frame, int64_t wanted, int64_t likely) {
-    const int64_t *id = frame->columns[PG_ID].data;
+    const int64_t *id = frame->columns[PG_ROLE_ID].data;
     if (id[likely] == wanted) return likely;
     for (int64_t low = 0, high = frame->count; low < high;) {
         int64_t middle = (low + high) / 2, row = frame->order ? frame->order[middle] : middle;
@@ -281,10 +281,10 @@ static int64_t row_of(const pg_frame *frame, int64_t wanted, int64_t likely) {
 
 static pg_status read_velocities(reader *file) {
     pg_frame *frame = file->frame;
-    if (!file->has_atoms || pg_frame_has(frame, PG_VELOCITY))
+    if (!file->has_atoms || pg_frame_has(frame, PG_ROLE_VELOCITY))
         return pg_input_fail(file->input, "Velocities must come once, after Atoms");
-    PG_TRY(pg_frame_add_zeros(frame, PG_VELOCITY));
-    double *velocity = frame->columns[PG_VELOCITY].data;
+    PG_TRY(pg_frame_add_zeros(frame, PG_ROLE_VELOCITY));
+    double *velocity = frame->columns[PG_ROLE_VELOCITY].data;
     for (int64_t i = 0; i < frame->count; i++) velocity[3 * i] = NAN; // not yet given
     for (int64_t i = 0; i < frame->count; i++) {
         const char *line;
@@ -333,9 +333,9 @@ static pg_status read_section(reader *file, const char *title) {
 
 static pg_status apply_masses(reader *file) {
     pg_frame *frame = file->frame;
-    PG_TRY(pg_frame_add_zeros(frame, PG_MASS));
-    double *mass = frame->columns[PG_MASS].data;
-    const int32_t *type = frame->columns[PG_TYPE].data;
+    PG_TRY(pg_frame_add_zeros(frame, PG_ROLE_MASS));
+    double *mass = frame->columns[PG_ROLE_MASS].data;
+    const int32_t *type = frame->columns[PG_ROLE_TYPE].data;
     bool names_all = !frame->species;
     for (int64_t i = 0; i < frame->count; i++) {
         mass[i] = file->types[type[i]].mass;
@@ -355,7 +355,7 @@ static pg_status read_all(reader *file) {
         if (!line) break;
         PG_TRY(read_section(file, line));
     }
-    if (file->frame->count == 0) return pg_frame_add_zeros(file->frame, PG_POSITION);
+    if (file->frame->count == 0) return pg_frame_add_zeros(file->frame, PG_ROLE_POSITION);
     if (!file->has_atoms)
         return pg_input_fail(file->input, "the file ends with no section of Atoms");
     return file->types ? apply_masses(file) : PG_OK;

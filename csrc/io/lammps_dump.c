@@ -101,29 +101,32 @@ static const coordinates *best_form(const char *names) {
 
 static pg_status expect_column(pg_input *input, pg_word name, const coordinates *form,
                                pg_frame *frame) {
-    static const char *const vectors[PG_ROLES] = {
-        [PG_POSITION] = "", [PG_VELOCITY] = "v", [PG_FORCE] = "f", [PG_IMAGE] = "i"};
-    static const char *const scalars[PG_ROLES] = {
-        [PG_ID] = "id", [PG_TYPE] = "type", [PG_MASS] = "mass", [PG_FROZEN] = "frozen"};
+    static const char *const vectors[PG_ROLES] = {[PG_ROLE_POSITION] = "",
+                                                  [PG_ROLE_VELOCITY] = "v",
+                                                  [PG_ROLE_FORCE] = "f",
+                                                  [PG_ROLE_IMAGE] = "i"};
+    static const char *const scalars[PG_ROLES] = {[PG_ROLE_ID] = "id",
+                                                  [PG_ROLE_TYPE] = "type",
+                                                  [PG_ROLE_MASS] = "mass",
+                                                  [PG_ROLE_FROZEN] = "frozen"};
     for (int role = 0; role < PG_ROLES; role++) {
-        const char *suffix = role == PG_POSITION ? form->suffix : "";
+        const char *suffix = role == PG_ROLE_POSITION ? form->suffix : "";
         int axis = vectors[role] ? axis_of(name, vectors[role], suffix) : -1;
         if (scalars[role] && pg_word_is(name, scalars[role])) axis = 0;
-        if (axis >= 0)
-            return pg_frame_expect(frame, input, (pg_field){PG_FIELD_NUMBER, role, axis});
+        if (axis >= 0) return pg_frame_expect(frame, input, (pg_slot){PG_SLOT_NUMBER, role, axis});
     }
     if (pg_word_is(name, "element|typelabel"))
-        return pg_frame_expect(frame, input, (pg_field){.kind = PG_FIELD_SPECIES});
+        return pg_frame_expect(frame, input, (pg_slot){.kind = PG_SLOT_SPECIES});
     for (size_t k = 0; k < PG_COUNT_OF(FORMS); k++)
         if (axis_of(name, "", FORMS[k].suffix) >= 0)
-            return pg_frame_expect(frame, input, (pg_field){.kind = PG_FIELD_SKIPPED});
+            return pg_frame_expect(frame, input, (pg_slot){.kind = PG_SLOT_SKIPPED});
     if (pg_word_is(name, "q")) name = pg_whole("charge");
     if (pg_word_is(name, "mol")) name = pg_whole("molecule");
-    return pg_frame_expect_value(frame, input, name, PG_FIELD_NUMBER, 1);
+    return pg_frame_expect_value(frame, input, name, PG_SLOT_NUMBER, 1);
 }
 
 static void unscale(pg_frame *frame) {
-    double *position = frame->columns[PG_POSITION].data;
+    double *position = frame->columns[PG_ROLE_POSITION].data;
     for (int64_t i = 0; i < 3 * frame->count; i += 3) {
         double fraction[3] = {position[i], position[i + 1], position[i + 2]};
         memcpy(position + i, frame->cell.origin, sizeof fraction);

@@ -89,7 +89,7 @@ pg_status pg_resume(pg_resumption *record) {
     bool compressed = input.file && pg_input_is_compressed(&input);
     pg_input_close(&input);
     if (!torn) PG_TRY(status);
-    return torn || record->kept_bytes < size
-               ? cut(record->path, record->kept_bytes, size, compressed)
-               : PG_OK;
+    // zlib overlooks stray bytes after the last frame, and would never read what came after them.
+    if (!compressed && record->kept_bytes == size) return PG_OK;
+    return cut(record->path, record->kept_bytes, size, compressed);
 }

@@ -164,12 +164,11 @@ static pg_status finish_cell(pg_input *input, const header *seen, pg_frame *fram
 }
 
 static pg_status expect_species(pg_input *input, header *seen, bool overrides, pg_frame *frame) {
-    for (size_t f = 0; overrides && f < frame->field_count; f++)
-        if (frame->fields[f].kind == PG_FIELD_SPECIES) frame->fields[f].kind = PG_FIELD_SKIPPED;
-    pg_field field = {.kind =
-                          seen->has_species && !overrides ? PG_FIELD_SKIPPED : PG_FIELD_SPECIES};
+    for (size_t f = 0; overrides && f < frame->slot_count; f++)
+        if (frame->slots[f].kind == PG_SLOT_SPECIES) frame->slots[f].kind = PG_SLOT_SKIPPED;
+    pg_slot slot = {.kind = seen->has_species && !overrides ? PG_SLOT_SKIPPED : PG_SLOT_SPECIES};
     seen->has_species = true;
-    return pg_frame_expect(frame, input, field);
+    return pg_frame_expect(frame, input, slot);
 }
 
 static pg_status expect_numbers(pg_input *input, pg_word name, int width, pg_frame *frame) {
@@ -178,13 +177,13 @@ static pg_status expect_numbers(pg_input *input, pg_word name, int width, pg_fra
         pg_role role;
         int width;
     } known[] = {
-        {"pos|positions", PG_POSITION, 3},
-        {"velo|vel|velocity|velocities", PG_VELOCITY, 3},
-        {"momenta", PG_MOMENTUM, 3},
-        {"forces|force", PG_FORCE, 3},
-        {"masses|mass", PG_MASS, 1},
-        {"type", PG_TYPE, 1},
-        {"id", PG_ID, 1},
+        {"pos|positions", PG_ROLE_POSITION, 3},
+        {"velo|vel|velocity|velocities", PG_ROLE_VELOCITY, 3},
+        {"momenta", PG_ROLE_MOMENTUM, 3},
+        {"forces|force", PG_ROLE_FORCE, 3},
+        {"masses|mass", PG_ROLE_MASS, 1},
+        {"type", PG_ROLE_TYPE, 1},
+        {"id", PG_ROLE_ID, 1},
     };
     for (size_t k = 0; k < PG_COUNT_OF(known); k++) {
         if (!pg_word_is(name, known[k].names) || pg_frame_has(frame, known[k].role)) continue;
@@ -193,7 +192,7 @@ static pg_status expect_numbers(pg_input *input, pg_word name, int width, pg_fra
                                  PG_SHOW(name), width, known[k].width);
         return pg_frame_expect_role(frame, input, known[k].role);
     }
-    return pg_frame_expect_value(frame, input, name, PG_FIELD_NUMBER, width);
+    return pg_frame_expect_value(frame, input, name, PG_SLOT_NUMBER, width);
 }
 
 static pg_status expect_property(pg_input *input, pg_word name, pg_word kind, int width,
@@ -203,12 +202,12 @@ static pg_status expect_property(pg_input *input, pg_word name, pg_word kind, in
     if (width == 1 && (text ? pg_word_is(name, "species|element|type|type_name") : atomic_number))
         return expect_species(input, seen, pg_word_is(name, "species|type_name"), frame);
     for (int k = 0; text && k < width; k++)
-        PG_TRY(pg_frame_expect(frame, input, (pg_field){.kind = PG_FIELD_SKIPPED}));
+        PG_TRY(pg_frame_expect(frame, input, (pg_slot){.kind = PG_SLOT_SKIPPED}));
     if (text) return PG_OK;
     if (!pg_word_is(kind, "l")) return expect_numbers(input, name, width, frame);
     if (width == 1 && pg_word_is(name, "move_mask"))
-        return pg_frame_expect(frame, input, (pg_field){PG_FIELD_MOBILE, PG_FROZEN, 0});
-    return pg_frame_expect_value(frame, input, name, PG_FIELD_TRUTH, width);
+        return pg_frame_expect(frame, input, (pg_slot){PG_SLOT_MOBILE, PG_ROLE_FROZEN, 0});
+    return pg_frame_expect_value(frame, input, name, PG_SLOT_TRUTH, width);
 }
 
 static pg_word next_part(pg_word *list) {
@@ -227,12 +226,13 @@ static pg_status expect_properties(pg_input *input, header *seen, pg_frame *fram
         if (count == PG_MOST_COLUMNS)
             return pg_input_fail(input, "the properties are over the limit of %d", PG_MOST_COLUMNS);
         if (!pg_word_is(kind, "s|r|i|l") || !pg_word_to_integer(columns, &width) || width < 1 ||
-            width > PG_MOST_FIELDS)
+            width > PG_MOST_SLOTS)
             return pg_input_fail(input, "Properties needs name:S|R|I|L:count, but has \"%.*s\"",
                                  PG_SHOW(((pg_word){name.start, columns.end})));
         PG_TRY(expect_property(input, name, kind, (int)width, seen, frame));
     }
-    return pg_frame_has(frame, PG_POSITION) ? PG_OK : pg_input_fail(input, "Properties has no pos");
+    return pg_frame_has(frame, PG_ROLE_POSITION) ? PG_OK
+                                                 : pg_input_fail(input, "Properties has no pos");
 }
 
 pg_status pg_read_xyz(pg_input *input, pg_read_options options, pg_frame *frame) {

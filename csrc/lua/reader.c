@@ -11,6 +11,7 @@ typedef struct {
     pg_block block;
     char *names;
     pg_checkpoint checkpoint;
+    size_t uncollected; // bytes of the frames that were given since the last collection
 } reader;
 
 static const char TYPE[] = "perigee.reader";
@@ -78,7 +79,7 @@ static void push_column(lua_State *L, const pg_frame *frame, pg_column *column) 
 
 static void set_columns(lua_State *L, pg_frame *frame, int from, int to) {
     for (int c = from; c < to; c++) {
-        if (!frame->columns[c].name || c == PG_IMAGE) continue;
+        if (!frame->columns[c].name || c == PG_ROLE_IMAGE) continue;
         push_column(L, frame, &frame->columns[c]);
         lua_setfield(L, -2, frame->columns[c].name);
     }
@@ -152,13 +153,24 @@ static void push_frame(lua_State *L, pg_frame *frame) {
     }
 }
 
+// Frames that the script has dropped would otherwise pile up. A collection costs as much as Lua's
+// heap is large, so it waits until it can free more than that.
+static void collect_old_frames(lua_State *L, reader *file) {
+    if (file->uncollected < (size_t)lua_gc(L, LUA_GCCOUNT) * 1024 + (4 << 20)) return;
+    file->uncollected = 0;
+    pg_lua_reclaim(L, true);
+}
+
 // (format, skims, ignores_bonds, style)
 static int read_frame(lua_State *L) {
+    collect_old_frames(L, check_reader(L));
     reader *file = check_reader(L);
     pg_format format = luaL_checkoption(L, 2, NULL, pg_format_names);
     pg_read_options options = {lua_toboolean(L, 3), lua_toboolean(L, 4), lua_tostring(L, 5)};
     bool found;
     check(L, pg_read_frame(&file->input, format, options, &file->frame, &found));
+    if (!options.skims)
+        file->uncollected += file->frame.count * file->frame.slot_count * sizeof(double);
     pg_lua_poll(L);
     if (found && !options.skims)
         push_frame(L, &file->frame);

@@ -1,5 +1,6 @@
 -- What the specs of files share.
 local files = require "spec.support.files"
+local nbody = require "perigee.nbody"
 local paths = require "spec.support.paths"
 
 local support = {}
@@ -24,6 +25,28 @@ function support.plain(bodies)
   local box = bodies.box
   all.box = box and { box.vectors, box.origin, box.periodic }
   return all
+end
+
+-- A small hot liquid, in a periodic box or else with every pair in open space.
+function support.liquid(given)
+  return nbody.simulation {
+    bodies = nbody.lattice {
+      kind = "fcc",
+      cells = 3,
+      density = 0.8,
+      temperature = 3,
+      seed = 1,
+      periodic = not given.open,
+    },
+    pair = nbody.lennard_jones { cutoff = not given.open and 2.5 or nil },
+    dt = 0.005,
+    device = given.device,
+    precision = given.precision,
+  }
+end
+
+function support.state(sim)
+  return { sim.step, sim.time, sim.position:totable(), sim.velocity:totable(), sim:measure().total }
 end
 
 -- Replaces the first occurrence of a plain text.

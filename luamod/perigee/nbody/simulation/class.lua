@@ -34,6 +34,9 @@ local Simulation = {}
 ---@field epoch {step: integer, time: number} when dt last changed
 ---@field arrays table<string, perigee.Array>
 ---@field observers perigee.Observer[]
+---@field owes_observers? boolean when Ctrl-C or an error came between a step and its observers
+---@field recorders? table<string, perigee.Recorder> the latest for each path
+---@field is_restored? boolean
 
 ---@type table<perigee.Simulation, perigee.Inside>
 local insides = setmetatable({}, { __mode = "k" })

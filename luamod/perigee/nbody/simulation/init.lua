@@ -7,7 +7,7 @@ local options = require "perigee.options"
 local settings = require "perigee.nbody.simulation.settings"
 local units = require "perigee.nbody.units"
 
-for _, part in ipairs { "running", "measuring", "state" } do
+for _, part in ipairs { "running", "measuring", "state", "keeping" } do
   require("perigee.nbody.simulation." .. part)
 end
 
@@ -93,6 +93,23 @@ function public.simulation(given)
   settings.apply(WHAT, sim, checked)
   load_bodies(inside, engine)
   return sim
+end
+
+local RESTORE_RULES = {}
+for name, rule in pairs(RULES) do
+  if name ~= "bodies" and name ~= "units" then RESTORE_RULES[name] = rule end
+end
+
+---Makes the simulation that sim:save wrote. Options of nbody.simulation replace the saved ones,
+---and whatever was written in Lua must be among them.
+---
+---    local sim <close> = nbody.restore("melt.ckpt", { device = "cpu" })
+---@param path string
+---@param given? table
+---@return perigee.Simulation
+function public.restore(path, given)
+  local checked = options.check("nbody.restore", given, RESTORE_RULES)
+  return require("perigee.nbody.simulation.checkpoint").restore(path, checked)
 end
 
 return public

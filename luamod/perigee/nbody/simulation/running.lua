@@ -37,6 +37,15 @@ local function steps_unobserved(observers, step, most)
   return most
 end
 
+---@param sim perigee.Simulation
+local function notify_observers(sim)
+  local inside, engine = class.open(sim)
+  for _, observer in ipairs(inside.observers) do
+    if engine:step() % observer.every == 0 then observer:observe(sim) end
+  end
+  inside.owes_observers = false
+end
+
 ---Takes steps, and returns how many. Ctrl-C stops it after a whole step.
 ---
 ---    sim:run(100)
@@ -54,13 +63,13 @@ function Simulation:run(given)
   local steps, done = math.tointeger(given.steps) --[[@as integer]], 0
   local every = given.callback and math.tointeger(given.every or 1) or math.maxinteger
   local bar <close> = given.progress and progress.start(steps) or nil
+  if inside.owes_observers then notify_observers(self) end
   while done < steps do
     local stretch = math.min(steps - done, every - done % every)
     stretch = steps_unobserved(inside.observers, engine:step(), stretch)
+    inside.owes_observers = true
     done = done + stretch - engine:run(stretch)
-    for _, observer in ipairs(inside.observers) do
-      if engine:step() % observer.every == 0 then observer:observe(self) end
-    end
+    notify_observers(self)
     if bar then bar:show(done) end
     if done % every == 0 and given.callback(self) == "stop" then break end
   end

@@ -1,0 +1,181 @@
+-- A simulation as a tree of plain values, and back. Nothing in the tree is ever run.
+local bodies = require "perigee.nbody.bodies"
+local class = require "perigee.nbody.simulation.class"
+local core = require "perigee.core"
+local fail = require("perigee.errors").fail
+local options = require "perigee.options"
+local sections = require "perigee.nbody.sections"
+
+local checkpoint = {}
+
+-- The only functions of perigee.nbody that a file may name. Each just checks its options.
+local CONSTRUCTORS = {
+  lennard_jones = true,
+  gravity = true,
+  pair = true,
+  langevin = true,
+  bussi = true,
+  cell_rescale = true,
+}
+
+-- These belong to the machine and not to the run.
+local UNSAVED = { device = true, devices = true, comm = true }
+
+local BODY_FIELDS = { "position", "velocity", "mass", "type", "id", "frozen", "species", "values" }
+
+---A setting as plain values. A law or a thermostat is its constructor's name and options.
+---@param value any
+---@param depth integer
+---@return any
+local function describe(value, depth)
+  if type(value) == "function" then return { ["@function"] = true } end
+  if core.array.is_array(value) then return value:copy() end
+  if type(value) ~= "table" then return value end
+  if depth > 16 then fail "sim:save: a setting holds tables that are nested too deep" end
+  local kind = getmetatable(value) and rawget(value, "kind")
+  if kind and CONSTRUCTORS[kind.name] then
+    return { ["@constructor"] = kind.name, options = describe(value.options, depth + 1) }
+  end
+  local plain = {}
+  for key, entry in next, value do
+    plain[key] = describe(entry, depth + 1)
+  end
+  return plain
+end
+
+---@param path string
+---@param name string of the setting
+---@param plain any
+---@return any
+local function rebuild(path, name, plain)
+  if type(plain) ~= "table" then return plain end
+  if plain["@function"] then
+    local remedy = ("nbody.restore(path, { %s = ... })"):format(name)
+    fail(
+      "%s: its %s was written in Lua, which a checkpoint does not hold; pass it again: %s",
+      path,
+      name,
+      remedy
+    )
+  end
+  local value = {}
+  for key, entry in pairs(plain) do
+    value[key] = rebuild(path, name, entry)
+  end
+  local constructor = plain["@constructor"]
+  if constructor == nil then return value end
+  if not CONSTRUCTORS[constructor] then
+    fail("%s: its %s is of the unknown kind %s", path, name, options.describe(constructor))
+  end
+  return require("perigee.nbody")[constructor](value.options)
+end
+
+---@return boolean
+local function same(a, b)
+  if core.array.is_array(a) and core.array.is_array(b) then
+    return same(a:totable(), b:totable())
+  end
+  if type(a) ~= "table" or type(b) ~= "table" then return a == b end
+  for key in pairs(b) do
+    if a[key] == nil then return false end
+  end
+  for key, value in pairs(a) do
+    if not same(value, b[key]) then return false end
+  end
+  return true
+end
+
+---State that the bodies and the settings do not hold. Each part is a group of sections under its
+---name. A file from before a part existed lacks it, and then it is not restored.
+---@class perigee.CheckpointPart
+---@field save fun(sim: perigee.Simulation): table?
+---@field restore fun(sim: perigee.Simulation, saved: table, changed: table<string, boolean>)
+
+---@type table<string, perigee.CheckpointPart>
+checkpoint.parts = {}
+
+checkpoint.parts.clock = {
+  save = function(sim)
+    return { step = sim.step, time = sim.time, epoch = class.open(sim).epoch }
+  end,
+  restore = function(sim, saved, changed)
+    local inside, engine = class.open(sim)
+    local what, count, number =
+      "nbody.restore", options.required(options.count), options.required(options.number)
+    local epoch = changed.dt and saved
+      or options.value(what, "epoch", saved.epoch, options.required(options.table))
+    engine:step(options.value(what, "the step", saved.step, count))
+    inside.epoch = {
+      step = options.value(what, "the step", epoch.step, count),
+      time = options.value(what, "the time", epoch.time, number),
+    }
+  end,
+}
+
+-- The order of the bodies and the neighbour list decide how sums are rounded.
+checkpoint.parts.layout = {
+  save = function(sim)
+    return core.layout.read(select(2, class.open(sim)))
+  end,
+  restore = function(sim, saved, changed)
+    if changed.box or changed.precision then return end
+    if changed.pair then saved.dilation = nil end
+    core.layout.adopt(select(2, class.open(sim)), saved)
+  end,
+}
+
+---@param sim perigee.Simulation
+---@param path string
+function checkpoint.save(sim, path)
+  local now, tree = sim:bodies(), { bodies = {}, settings = {} }
+  for _, name in ipairs(BODY_FIELDS) do
+    tree.bodies[name] = now[name]
+  end
+  for name, value in pairs(class.open(sim).settings) do
+    if not UNSAVED[name] then tree.settings[name] = describe(value, 1) end
+  end
+  tree.settings.box = describe(sim.box, 1)
+  for name, part in pairs(checkpoint.parts) do
+    tree[name] = part.save(sim)
+  end
+  sections.write("sim:save", path, tree)
+end
+
+---@param path string
+---@param saved table
+---@return perigee.Bodies
+local function bodies_of(path, saved)
+  local fields = { n = core.bodies.rows(path, "position", saved.position) }
+  for _, name in ipairs(BODY_FIELDS) do
+    fields[name] = saved[name]
+  end
+  return bodies.assemble(fields)
+end
+
+---@param path string
+---@param given table settings in place of the saved ones
+---@return perigee.Simulation
+function checkpoint.restore(path, given)
+  local tree, changed = sections.read(path), {}
+  for _, name in ipairs { "bodies", "settings", "clock" } do
+    if type(tree[name]) ~= "table" then fail("%s: the checkpoint has no %s", path, name) end
+  end
+  for name, value in pairs(given) do
+    changed[name] = not UNSAVED[name] and not same(describe(value, 1), tree.settings[name])
+  end
+  for name, plain in pairs(tree.settings) do
+    if given[name] == nil and not UNSAVED[name] then given[name] = rebuild(path, name, plain) end
+  end
+  given.bodies = bodies_of(path, tree.bodies)
+  local sim = require("perigee.nbody").simulation(given)
+  checkpoint.parts.clock.restore(sim, tree.clock, changed)
+  for name, part in pairs(checkpoint.parts) do
+    if name ~= "clock" and type(tree[name]) == "table" then
+      part.restore(sim, tree[name], changed)
+    end
+  end
+  class.open(sim).is_restored = true
+  return sim
+end
+
+return checkpoint

@@ -1,0 +1,206 @@
+-- Writes to a file at every so many steps: frames, rows of measurements, or a checkpoint.
+local checkpoint = require "perigee.nbody.simulation.checkpoint"
+local class = require "perigee.nbody.simulation.class"
+local core = require "perigee.core"
+local csv = require "perigee.csv"
+local fail = require("perigee.errors").fail
+local formats = require "perigee.nbody.formats"
+local options = require "perigee.options"
+local writing = require "perigee.nbody.formats.writing"
+
+local WHAT = "sim:record"
+
+---No file is open between steps, so all that was recorded is in it however the process ends.
+---@class perigee.Recorder: perigee.Observer
+---@field path string
+---@field inside perigee.Inside
+---@field write fun(sim: perigee.Simulation)
+---@field last_step? integer the latest that the file holds
+local Recorder = { __name = "perigee.recorder" }
+Recorder.__index = Recorder
+
+---@param sim perigee.Simulation
+function Recorder:observe(sim)
+  if sim.step == self.last_step then return end
+  self.write(sim)
+  self.last_step = sim.step
+end
+
+---Stops recording.
+function Recorder:close()
+  local others = {}
+  for _, observer in ipairs(self.inside.observers) do
+    if observer ~= self then others[#others + 1] = observer end
+  end
+  self.inside.observers = others
+end
+
+Recorder.__close = Recorder.close
+
+function Recorder:__tostring()
+  return ("recorder of %s, every %d steps"):format(self.path, self.every)
+end
+
+local MEASURED = { "time", "kinetic", "potential", "total", "temperature" }
+local MEASURED_IN_A_BOX =
+{ "time", "kinetic", "potential", "total", "temperature", "pressure", "volume" }
+
+---@param column any
+---@param measured table
+---@return string name
+---@return fun(sim: perigee.Simulation, measured: table): any
+local function check_column(column, measured)
+  if type(column) == "table" and type(column[1]) == "string" and type(column[2]) == "function" then
+    return column[1], column[2]
+  end
+  if type(measured[column]) ~= "number" then
+    local numbers = {}
+    for name, value in pairs(measured) do
+      numbers[name] = math.type(value)
+    end
+    local rule = "a column is a number of sim:measure(), or { name, function }"
+    fail(
+      '%s: %s, not %s; did you mean "%s"?',
+      WHAT,
+      rule,
+      options.describe(column),
+      options.nearest(column, numbers)
+    )
+  end
+  return column, function(_, now)
+    return now[column] or 0 / 0
+  end
+end
+
+---@param sim perigee.Simulation
+---@param given table
+---@return fun(sim: perigee.Simulation) write
+---@return string header
+local function table_writer(sim, given)
+  local names, getters, measured = { "step" }, {}, sim:measure()
+  for _, column in ipairs(given.columns or measured.pressure and MEASURED_IN_A_BOX or MEASURED) do
+    if column ~= "step" then
+      names[#names + 1], getters[#getters + 1] = check_column(column, measured)
+    end
+  end
+  local function write(now)
+    local cells, totals = { core.writer.decimal(now.step) }, now:measure()
+    for k, get in ipairs(getters) do
+      local value = get(now, totals)
+      if not math.type(value) then
+        fail(
+          "%s: the column %q must be a number, not %s",
+          WHAT,
+          names[k + 1],
+          options.describe(value)
+        )
+      end
+      cells[k + 1] = core.writer.decimal(value)
+    end
+    core.writer.text(given.path, true, { table.concat(cells, ",") .. "\n" })
+  end
+  return write, csv.header(WHAT, names, ",")
+end
+
+---@param given table
+---@param format string
+---@return fun(sim: perigee.Simulation, appends?: boolean)
+local function frame_writer(given, format)
+  if format == "lammps-data" then
+    fail("%s: a LAMMPS data file holds one frame; record a dump or XYZ", WHAT)
+  end
+  return function(sim, appends)
+    local frame = sim:bodies()
+    frame.force = given.forces and sim.force or nil
+    local settings =
+    { format = format, wrap = given.wrap, omit = given.omit, append = appends ~= false }
+    writing.write(WHAT, given.path, frame, settings)
+  end
+end
+
+---@param given table
+---@return string
+local function format_of(given)
+  local ending = given.path:lower():gsub("%.gz$", ""):match "%.([^./]*)$"
+  local format = given.format
+    or ({ csv = "csv", ckpt = "checkpoint" })[ending]
+    or formats.of_name(given.path)
+  if not format then
+    local remedy = "end it in .xyz, .dump, .csv or .ckpt, or give format"
+    fail("%s: cannot tell a format from the name %s; %s", WHAT, given.path, remedy)
+  end
+  local is_trajectory = format ~= "csv" and format ~= "checkpoint"
+  for _, name in ipairs { "wrap", "omit", "forces", "columns" } do
+    if
+      given[name] ~= nil
+      and (name == "columns" and format ~= "csv" or name ~= "columns" and not is_trajectory)
+    then
+      fail("%s: %s does not go with the format %s", WHAT, name, format)
+    end
+  end
+  return format
+end
+
+---Readies the file. A restored simulation will record again whatever lies after its step.
+---@param sim perigee.Simulation
+---@param given table
+---@param appends? boolean
+---@return fun(sim: perigee.Simulation) write
+---@return integer? last_step that the file holds
+local function start(sim, given, appends)
+  local format, path, step = format_of(given), given.path, sim.step
+  if format == "checkpoint" then
+    checkpoint.save(sim, path)
+    return function(now)
+      checkpoint.save(now, path)
+    end, step
+  end
+  local write, header, parser, kept_any, last_step
+  if format == "csv" then
+    write, header = table_writer(sim, given)
+  else
+    write, parser = frame_writer(given, format), formats.parser(format)
+  end
+  if appends then
+    local latest = class.open(sim).is_restored and step or math.maxinteger
+    kept_any, last_step = core.writer.resume(path, latest, parser, header)
+  end
+  if kept_any then return write, last_step end
+  -- The old file stays if the first frame is refused.
+  if parser and step % given.every == 0 then
+    write(sim, false)
+    return write, step
+  end
+  core.writer.text(path, false, { header and header .. "\n" })
+  return write, nil
+end
+
+local RULES = {
+  path = options.required(options.string),
+  every = options.required(options.positive_count),
+  format = options.one_of("extxyz", "xyz", "lammps-dump", "csv", "checkpoint"),
+  append = options.boolean,
+  columns = options.table,
+  forces = options.boolean,
+  wrap = writing.rules.wrap,
+  omit = writing.rules.omit,
+}
+
+---@param sim perigee.Simulation
+---@param settings any
+---@return perigee.Recorder
+return function(sim, settings)
+  local inside, given = class.open(sim), options.check(WHAT, settings, RULES)
+  local earlier = inside.recorders and inside.recorders[given.path]
+  local appends = given.append
+  if appends == nil then appends = inside.is_restored or earlier ~= nil end
+  local recorder = { path = given.path, every = math.tointeger(given.every), inside = inside }
+  recorder.write, recorder.last_step = start(sim, given, appends)
+  setmetatable(recorder, Recorder)
+  if sim.step % recorder.every == 0 then recorder:observe(sim) end
+  if earlier then earlier:close() end
+  inside.recorders = inside.recorders or {}
+  inside.recorders[given.path] = recorder
+  table.insert(inside.observers, recorder)
+  return recorder
+end

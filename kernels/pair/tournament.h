@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const real *packed, *table;
-    const all_pairs_values *job;
+    all_pairs_values job;
     real *sums;
     total totals[TALLIES];
 } match;
@@ -30,37 +30,72 @@ typedef struct {
     tallies sums;
 } front;
 
-// Meets the vector of bodies from j on. `careful` leaves out padding, and pairs that are met the
-// other way round.
-INLINE void meet_vector(const match *game, front *mine, i64 j, real *reaction, form as,
-                        bool careful) {
-    const all_pairs_values *job = game->job;
-    bodies theirs = load_bodies(game->packed + j, job->stride, as);
+INLINE realv distance2(const match *game, const front *mine, int k, i64 j, form as) {
+    bodies theirs = load_bodies(game->packed + j, game->job.stride, as);
+    return length2(separation(&mine->body[k], &theirs, as));
+}
+
+// Body k of the front with the vector of bodies from j on. `careful` leaves out padding, and pairs
+// that are met the other way round.
+INLINE interaction evaluate(const match *game, front *mine, int k, i64 j, realv r2, form as,
+                            bool careful) {
+    const all_pairs_values *job = &game->job;
+    const bodies *body = &mine->body[k], theirs = load_bodies(game->packed + j, job->stride, as);
+    if (as.typed) mine->with = typed_coefficients(game->table, &job->law, body->type + theirs.type);
+    if (!careful)
+        return interact(r2, &mine->with, body->values, theirs.values, as.typed, SHIFT_NONE);
+    maskv counted = both(below(splat((real)(mine->first + k - j)), lane_numbers()),
+                         below(lane_numbers(), splat((real)(job->count - j))));
+    return interact_where(counted, r2, &mine->with, body->values, theirs.values, as.typed,
+                          SHIFT_NONE);
+}
+
+INLINE void apply(front *mine, int k, const bodies *theirs, interaction pair, triple *pushed,
+                  form as) {
+    triple apart = separation(&mine->body[k], theirs, as);
+    push_apart(&mine->force[k], pushed, pair.force_over_r, apart);
+    if (as.tallied) tally(&mine->sums, pair.energy, apart, times(pair.force_over_r, apart));
+}
+
+INLINE void meet_edge(const match *game, front *mine, i64 j, real *reaction, form as) {
+    bodies theirs = load_bodies(game->packed + j, game->job.stride, as);
     triple pushed = load_triple(reaction, MOST_TILE);
     UNROLL
     for (int k = 0; k < ABREAST; k++) {
-        const bodies *body = &mine->body[k];
-        if (as.typed)
-            mine->with = typed_coefficients(game->table, &job->law, body->type + theirs.type);
-        triple apart = separation(body, &theirs, as);
-        realv r2 = length2(apart);
-        maskv counted = both(below(splat((real)(mine->first + k - j)), lane_numbers()),
-                             below(lane_numbers(), splat((real)(job->count - j))));
-        interaction pair =
-            careful ? interact_where(counted, r2, &mine->with, body->values, theirs.values,
-                                     as.typed, SHIFT_NONE)
-                    : interact(r2, &mine->with, body->values, theirs.values, as.typed, SHIFT_NONE);
-        triple force = times(pair.force_over_r, apart);
-        mine->force[k] = plus(mine->force[k], force);
-        pushed = minus(pushed, force);
-        if (as.tallied) tally(&mine->sums, pair.energy, apart, force);
+        realv r2 = distance2(game, mine, k, j, as);
+        apply(mine, k, &theirs, evaluate(game, mine, k, j, r2, as, true), &pushed, as);
     }
     store_triple(reaction, MOST_TILE, pushed);
 }
 
+// A pair's operations form one long chain, and a processor can hold only so many that wait. So each
+// turn finds the distances of one vector, the law of the one before, and the forces of the one
+// before that. It looks two vectors past the end, and drops what it finds there.
+INLINE void meet_run(const match *game, front *mine, i64 j, i64 end, real *reaction, form as) {
+    realv r2[ABREAST];
+    interaction pair[ABREAST];
+    UNROLL
+    for (int k = 0; k < ABREAST; k++) {
+        pair[k] = evaluate(game, mine, k, j, distance2(game, mine, k, j, as), as, false);
+        r2[k] = distance2(game, mine, k, j + LANES, as);
+    }
+    for (; j < end; j += LANES, reaction += LANES) {
+        bodies theirs = load_bodies(game->packed + j, game->job.stride, as);
+        triple pushed = load_triple(reaction, MOST_TILE);
+        UNROLL
+        for (int k = 0; k < ABREAST; k++) {
+            apply(mine, k, &theirs, pair[k], &pushed, as);
+            pair[k] = evaluate(game, mine, k, j + LANES, r2[k], as, false);
+            r2[k] = distance2(game, mine, k, j + 2 * LANES, as);
+        }
+        store_triple(reaction, MOST_TILE, pushed);
+    }
+}
+
 // `home` is `away` itself or lies before it, so only `away` can hold padding that matters.
-INLINE void play(match *game, tile home, tile away, form as) {
-    const all_pairs_values *job = game->job;
+INLINE void play(match *shared, tile home, tile away, form as) {
+    const match copy = *shared, *game = &copy; // which no store can be thought to change
+    const all_pairs_values *job = &game->job;
     const i64 stride = job->stride, whole_end = LESSER(away.end, job->count / LANES * LANES);
     // Summed apart from the other tiles' forces, which would swallow small terms.
     _Alignas(64) real reaction[3 * MOST_TILE];
@@ -77,10 +112,13 @@ INLINE void play(match *game, tile home, tile away, form as) {
             mine.body[k] = splat_body(game->packed + i + k, stride, &job->law, as);
             mine.force[k] = no_triple();
         }
-        for (i64 j = GREATER(away.start, i / LANES * LANES); j < away.end; j += LANES) {
-            for (; j > i && j < whole_end; j += LANES)
-                meet_vector(game, &mine, j, reaction + j - away.start, as, false);
-            if (j < away.end) meet_vector(game, &mine, j, reaction + j - away.start, as, true);
+        for (i64 j = GREATER(away.start, i / LANES * LANES); j < away.end;) {
+            const bool is_plain = j > i && j < whole_end;
+            if (is_plain)
+                meet_run(game, &mine, j, whole_end, reaction + j - away.start, as);
+            else
+                meet_edge(game, &mine, j, reaction + j - away.start, as);
+            j = is_plain ? whole_end : j + LANES;
         }
         UNROLL
         for (int k = 0; k < ABREAST; k++) {
@@ -88,7 +126,7 @@ INLINE void play(match *game, tile home, tile away, form as) {
             game->sums[stride + i + k] += sum_lanes(mine.force[k].y);
             game->sums[2 * stride + i + k] += sum_lanes(mine.force[k].z);
         }
-        if (as.tallied) bank(game->totals, &mine.sums);
+        if (as.tallied) bank(shared->totals, &mine.sums);
     }
 
     for (i64 j = away.start; j < away.end; j += LANES)
@@ -103,13 +141,13 @@ static tile tile_at(const all_pairs_values *job, i64 index) {
 }
 
 static void play_tiles(match *game, i64 a, i64 b) {
-    tile home = tile_at(game->job, LESSER(a, b)), away = tile_at(game->job, GREATER(a, b));
+    tile home = tile_at(&game->job, LESSER(a, b)), away = tile_at(&game->job, GREATER(a, b));
     if (a == b)
         for (int axis = 0; axis < 3; axis++)
-            memset(game->sums + axis * game->job->stride + home.start, 0,
+            memset(game->sums + axis * game->job.stride + home.start, 0,
                    (home.end - home.start) * sizeof(real));
 #define PLAY(as) play(game, home, away, as)
-    IN_FORM(form_number(game->packed, game->job), PLAY)
+    IN_FORM(form_number(game->packed, &game->job), PLAY)
 #undef PLAY
 }
 
@@ -117,7 +155,7 @@ static void play_tiles(match *game, i64 a, i64 b) {
 KERNEL void tournament(const real *packed, const real *table, real *sums, total *partials,
                        GIVEN(all_pairs_values)) {
     unsigned mode = flush_subnormals();
-    match game = {.packed = packed, .table = table, .job = given, .sums = sums};
+    match game = {.packed = packed, .table = table, .job = *given, .sums = sums};
     const i64 circle = given->tiles - 1, turn = given->round - 1;
     if (given->round == 0) {
         play_tiles(&game, 2 * GROUP, 2 * GROUP);

@@ -18,6 +18,14 @@ INLINE triple plus_times(triple sum, realv k, triple a) {
     return (triple){fused(k, a.x, sum.x), fused(k, a.y, sum.y), fused(k, a.z, sum.z)};
 }
 
+// Adds k times `apart` to one sum and takes it from the other. With one of the three fused, the
+// work is about even on processors that multiply and add in different pipes.
+INLINE void push_apart(triple *action, triple *reaction, realv k, triple apart) {
+    realv y = k * apart.y, z = k * apart.z;
+    *action = (triple){fused(k, apart.x, action->x), action->y + y, action->z + z};
+    *reaction = (triple){fused_minus(k, apart.x, reaction->x), reaction->y - y, reaction->z - z};
+}
+
 INLINE triple load_triple(GLOBAL const real *x, i64 stride) {
     return (triple){load(x), load(x + stride), load(x + 2 * stride)};
 }

@@ -23,7 +23,7 @@ enum { TALLY_ENERGY, TALLY_VIRIAL, TALLIES = TALLY_VIRIAL + 6 };
 // number of PACKED_NOTES says whether the tails matter.
 enum { PACKED_X, PACKED_TAIL = 3, PACKED_NOTES = 6, PACKED_TYPE, PACKED_VALUES };
 
-enum { MOST_TILE = 768 };
+enum { MOST_TILE = 1024 };
 
 typedef struct {
     i64 count, stride;

@@ -4,15 +4,23 @@ LUA_FILES = $(call files,luamod scripts spec,*.lua) scripts/perigee
 C_FILES = $(call files,csrc kernels scripts spec,*.[ch]) $(call files,kernels,*.cl)
 TIDIED = $(addprefix tidy/,$(SOURCES) $(ENTRY_POINTS))
 
-.PHONY: test spec-support sanitize lint lint-format lint-lua lint-types format $(TIDIED)
+.PHONY: test spec-support spec-host sanitize lint lint-format lint-lua lint-types format $(TIDIED)
 
 spec-support: $(BUILD)/lib/spec/support/system.so
 $(BUILD)/lib/spec/support/system.so: spec/support/system.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC -D_GNU_SOURCE -Wall -Wextra $(LUA_CFLAGS) $< -o $@
 
+SPEC_HOST = $(BUILD)/lib/spec/support/host.so
+WRAPPED = $(shell sed -n 's/^WRAP(\([A-Za-z_]*\),.*/-Wl,--wrap=\1/p' spec/support/faults.c)
+spec-host: $(SPEC_HOST)
+$(SPEC_HOST): spec/support/host.c spec/support/faults.c spec/support/faults.h $(STATIC)
+	@mkdir -p $(@D)
+	@$(CC) -shared -fPIC -Icsrc -Wall -Wextra $(LUA_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+	  -Wl,-z,nodelete $(WRAPPED) $(filter-out %.h,$^) $(LIBRARIES) -o $@
+
 # make test SPECS=spec/devices
-test: all $(STATIC) spec-support
+test: all spec-support spec-host
 	PERIGEE_BUILD=$(BUILD) $(TEST_ENVIRONMENT) $(BUSTED) $(SPECS)
 
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -85,6 +85,16 @@ static int base_log_is_terminal(lua_State *L) {
     return 1;
 }
 
+static int base_built_in_modules(lua_State *L) {
+    lua_newtable(L);
+    for (const pg_text *file = pg_lua_state_of(L)->module_texts; file && file->path; file++) {
+        lua_pushfstring(L, PG_BUILT_IN_CHUNK_NAME, file->path);
+        lua_pushstring(L, file->text);
+        lua_rawset(L, -3);
+    }
+    return 1;
+}
+
 static int open_base(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"raise", base_raise},
@@ -94,6 +104,7 @@ static int open_base(lua_State *L) {
         {"permit", base_permit},
         {"log", base_log},
         {"log_is_terminal", base_log_is_terminal},
+        {"built_in_modules", base_built_in_modules},
         {NULL, NULL},
     };
     luaL_newlib(L, functions);

@@ -20,7 +20,7 @@ extern const pg_text pg_module_texts[];
 // A loader for package.preload. Its upvalues are the module's text and the globals that it sees.
 static int load_module(lua_State *L) {
     const pg_text *module = lua_touserdata(L, lua_upvalueindex(1));
-    const char *chunk_name = lua_pushfstring(L, "@[built in]/%s", module->path);
+    const char *chunk_name = lua_pushfstring(L, PG_BUILT_IN_CHUNK_NAME, module->path);
     if (luaL_loadbufferx(L, module->text, strlen(module->text), chunk_name, "t") != LUA_OK)
         return lua_error(L);
     lua_pushvalue(L, lua_upvalueindex(2));

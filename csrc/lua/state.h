@@ -7,6 +7,8 @@
 #include "base/texts.h"
 #include "lua/binding.h"
 
+#define PG_BUILT_IN_CHUNK_NAME "@[built in]/%s"
+
 typedef struct {
     pg_runtime *runtime; // NULL once the state is closing
     size_t collect_above;

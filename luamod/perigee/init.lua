@@ -3,6 +3,7 @@ local gather = require "perigee.topics"
 
 return gather({ version = "0.1.0" }, "perigee.", {
   "devices",
+  "help",
   "arrays",
   "offload",
   "tasks",

@@ -4,7 +4,8 @@ LUA_FILES = $(call files,luamod scripts spec,*.lua) scripts/perigee
 C_FILES = $(call files,csrc kernels scripts spec,*.[ch]) $(call files,kernels,*.cl)
 TIDIED = $(addprefix tidy/,$(SOURCES) $(ENTRY_POINTS))
 
-.PHONY: test spec-support spec-host sanitize lint lint-format lint-lua lint-types format $(TIDIED)
+.PHONY: test spec-support spec-host sanitize lint lint-format lint-lua lint-types
+.PHONY: lint-reference format reference $(TIDIED)
 
 spec-support: $(BUILD)/lib/spec/support/system.so
 $(BUILD)/lib/spec/support/system.so: spec/support/system.c
@@ -12,7 +13,7 @@ $(BUILD)/lib/spec/support/system.so: spec/support/system.c
 	@$(CC) -shared -fPIC -D_GNU_SOURCE -Wall -Wextra $(LUA_CFLAGS) $< -o $@
 
 SPEC_HOST = $(BUILD)/lib/spec/support/host.so
-WRAPPED = $(shell sed -n 's/^WRAP(\([A-Za-z_]*\),.*/-Wl,--wrap=\1/p' spec/support/faults.c)
+WRAPPED = $(shell sed -n 's/^WRAP.\([A-Za-z_]*\),.*/-Wl,--wrap=\1/p' spec/support/faults.c)
 spec-host: $(SPEC_HOST)
 $(SPEC_HOST): spec/support/host.c spec/support/faults.c spec/support/faults.h $(STATIC)
 	@mkdir -p $(@D)
@@ -30,7 +31,7 @@ sanitize:
 	    PERIGEE_SPEC_CFLAGS="$(SANITIZERS)" ASAN_OPTIONS=allocator_may_return_null=1 \
 	    LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0'
 
-lint: lint-format lint-lua lint-types $(TIDIED)
+lint: lint-format lint-lua lint-types lint-reference $(TIDIED)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -46,6 +47,13 @@ lint-types: $(BUILD)/flags
 $(TIDIED): tidy/%:
 	@output=$$(clang-tidy --quiet $* -- $(CORE_FLAGS) $(SIMD_DEFINES) 2>&1) || \
 	  { echo "$$output"; exit 1; }
+
+lint-reference: all
+	@PERIGEE_BUILD=$(BUILD) $(LUA) scripts/make/reference.lua | cmp -s - docs/reference.md || \
+	  { echo 'docs/reference.md is out of date; run `make reference`'; exit 1; }
+
+reference: all
+	PERIGEE_BUILD=$(BUILD) $(LUA) scripts/make/reference.lua > docs/reference.md
 
 format:
 	@clang-format -i $(C_FILES)

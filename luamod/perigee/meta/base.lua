@@ -27,3 +27,7 @@ function base.log(text) end
 
 ---@return boolean
 function base.log_is_terminal() end
+
+---The texts of the Lua modules by chunk name, in the static library. Elsewhere it is empty.
+---@return table<string, string>
+function base.built_in_modules() end

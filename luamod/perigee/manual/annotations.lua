@@ -1,0 +1,118 @@
+-- Reads the doc comments and LuaLS annotations of one Lua file.
+local annotations = {}
+
+---A parameter, a result or a field.
+---@class perigee.manual.Item
+---@field name? string
+---@field type string
+---@field doc string
+
+---A function, a class or an alias.
+---@class perigee.manual.Entry
+---@field name string
+---@field doc string
+---@field parameters perigee.manual.Item[]
+---@field results perigee.manual.Item[]
+---@field fields perigee.manual.Item[]
+---@field methods perigee.manual.Entry[]
+---@field parent? string the class that a class extends
+---@field alias? string the type that an alias stands for
+---@field header? string a function's parameter list
+---@field separator? string ":" or "." before a function's name
+---@field hidden? boolean
+
+---A type ends at the first space that is outside brackets and follows no "|", ":" or ",".
+---@param text string
+---@return string type
+---@return string rest
+local function take_type(text)
+  local at = 1
+  while at <= #text do
+    local group = text:match("^%b()", at) or text:match("^%b{}", at) or text:match("^%b<>", at)
+        or text:match('^"[^"]*"', at) or text:match("^[|:,] ", at) or text:match("^%S", at)
+    if not group then break end
+    at = at + #group
+  end
+  return text:sub(1, at - 1), (text:match("^%s*#?%s*(.*)", at))
+end
+
+---@param text string
+---@return perigee.manual.Item
+local function named_item(text)
+  local name, rest = text:match "^(%S+)%s*(.*)"
+  local kind, doc = take_type(rest)
+  return { name = name, type = kind, doc = doc }
+end
+
+---@return perigee.manual.Entry
+local function new_entry()
+  return { name = "", doc = "", parameters = {}, results = {}, fields = {}, methods = {} }
+end
+
+---Adds one comment line to an entry. Returns what further plain lines continue.
+---@param entry perigee.manual.Entry
+---@param line string
+---@param open table
+---@return table open
+local function read_comment(entry, line, open)
+  local tag, text = line:match "^@(%a+)%s*(.*)"
+  if not tag then
+    open.doc = open.doc .. (open.doc == "" and "" or open == entry and "\n" or " ") .. line
+  elseif tag == "param" or tag == "field" then
+    open = named_item(text)
+    local private = open.name == "private" or open.name == "package" or open.name == "self"
+    if not private then table.insert(tag == "param" and entry.parameters or entry.fields, open) end
+  elseif tag == "return" then
+    local kind, doc = take_type(text)
+    open = { type = kind, doc = doc }
+    table.insert(entry.results, open)
+  elseif tag == "class" then
+    entry.name, entry.parent = text:match "^[%w_.]+", text:match ":%s*([%w_.]+)"
+  elseif tag == "alias" then
+    local item = named_item(text)
+    entry.name, entry.alias = item.name, item.type
+  elseif tag == "private" or tag == "package" then
+    entry.hidden = true
+  end
+  return open
+end
+
+---@param text string
+---@param types table<string, perigee.manual.Entry> gains the classes and aliases
+---@return table<integer, perigee.manual.Entry> functions by the line that defines them
+function annotations.read(text, types)
+  local functions, class_of_variable, number = {}, {}, 0
+  local entry = new_entry()
+  local open = entry
+  for line in (text .. "\n"):gmatch "(.-)\r?\n" do
+    number = number + 1
+    local comment = line:match "^%s*%-%-%-(.*)"
+    if comment then
+      open = read_comment(entry, comment, open)
+    else
+      local owner, separator, name, header = line:match "function ([%w_.]-)([.:]?)([%w_]+)%s*(%b())"
+      if entry.name ~= "" then
+        -- A class may be added to in several files.
+        local known = types[entry.name] or entry
+        if known ~= entry then
+          known.doc = known.doc ~= "" and known.doc or entry.doc
+          table.move(entry.fields, 1, #entry.fields, #known.fields + 1, known.fields)
+        end
+        types[entry.name] = known
+        class_of_variable[line:match "^local ([%w_]+)" or false] = known
+      elseif name then
+        entry.name, entry.separator, entry.header = name, separator, header
+        functions[number] = entry
+        local class = class_of_variable[owner]
+        if class and not entry.hidden and not name:find "^_" then
+          table.insert(class.methods, entry)
+        end
+      end
+      entry = new_entry()
+      open = entry
+    end
+  end
+  return functions
+end
+
+return annotations

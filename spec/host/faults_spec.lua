@@ -41,7 +41,7 @@ end
 local ATTEMPT = [[
   local ok, first = pcall(job)
   local calls = host.faults(false)
-  while not pcall(perigee.taskwait) do end
+  pcall(perigee.taskwait)
   local second = job()
   assert(not ok or first == second, "a wrong answer")
 ]]

@@ -1,0 +1,195 @@
+-- Calls public functions, methods and operators with generated arguments. The annotations say what
+-- is plausible, so that calls get past the first checks; some arguments are then made hostile.
+-- Whatever a call returns may be used, or closed and used, by later ones. It makes files in the
+-- current folder.
+local index = require "perigee.manual.index"
+local nbody = require "perigee.nbody"
+local perigee = require "perigee"
+
+local SECONDS_A_CALL, MOST_OF_A_KIND = 0.05, 6
+
+local function pick(list)
+  return list[math.random(#list)]
+end
+
+local cyclic = {}
+cyclic[1] = cyclic
+
+local HOSTILE = table.pack(
+  nil, true, false, 0, -1, -0.0, 0.5, 1e-320, 1e300, -1e300, math.huge, -math.huge, 0 / 0,
+  (1 << 31) - 1, 1 << 31, 1 << 32, 1 << 53, 1 << 62, math.maxinteger, math.mininteger, 2.0 ^ 63,
+  "", "3", "%s%n", "a\0b", ("x"):rep(5000), {}, { {} }, { 0 }, { -1, -1 }, { 1, "x" }, { 0 / 0 },
+  { 1 << 32, 1 << 32 }, { { 1, 2 }, { 3 } }, { 1, 1, 1, 1, 1, 1, 1, 1, 1 }, { unknown = 1 },
+  { 1e300, 1e300, 1e300 }, { 1e-300, 1e-300, 1e-300 }, cyclic, error, io.stdin,
+  coroutine.create(error)
+)
+
+local FUNCTIONS = {
+  function() end,
+  function(r) return 1 / r end,
+  function() error "from the script" end,
+}
+
+local STRINGS = { "cpu", "serial", "checking", "Ar" }
+local PATHS = { "a.npy", "a.png", "a.csv", "a.xyz", "a.data", "a.lammpstrj", "a.json", "state" }
+
+local objects, kinds = {}, {}
+
+local function kind_of(value)
+  local metatable = debug.getmetatable(value)
+  local name = metatable and rawget(metatable, "__name")
+  return index.types[name or false] and name
+end
+
+local function keep(value)
+  local kind = kind_of(value)
+  if not kind then return end
+  if not objects[kind] then objects[kind], kinds[#kinds + 1] = {}, kind end
+  local slot = math.min(#objects[kind] + 1, math.random(MOST_OF_A_KIND))
+  objects[kind][slot] = value
+end
+
+local function stock_up()
+  local bodies = nbody.lattice { kind = "sc", cells = 3, spacing = 1.5, temperature = 1, seed = 1 }
+  local pair = nbody.lennard_jones { epsilon = 1, sigma = 1, cutoff = pick { 1.5, 2.5 } }
+  keep(bodies)
+  keep(pair)
+  keep(nbody.simulation { bodies = bodies, pair = pair, dt = 0.005, device = pick { "cpu", "checking" } })
+  keep(perigee.random(pick { 3, { 3, 3 }, { 27, 3 }, { 2, 3, 3 }, 0 }, { seed = 1 }))
+  keep(perigee.full(3, 1, pick { "u8", "i32", "i64", "f32" }))
+  keep(perigee.kernel(function(a, n) for i = 1, n do a[i] = a[i] + 1 end end))
+end
+
+local function hostile()
+  if math.random(4) == 1 then return pick(objects[pick(kinds)]) end
+  return HOSTILE[math.random(HOSTILE.n)]
+end
+
+local function alternatives(type_text)
+  local list = {}
+  for part in type_text:gsub("%b<>", ""):gsub("fun%b().*", "function"):gmatch "[^|()?]+" do
+    list[#list + 1] = part
+  end
+  return list
+end
+
+local generate
+
+local function option_table(class, depth)
+  local made = {}
+  for _, field in ipairs(index.fields(class)) do
+    local name, optional = field.name:match "^([%w_]+)(%??)$"
+    if name and (optional == "" or math.random(5) == 1) then made[name] = generate(field, depth) end
+  end
+  return made
+end
+
+-- A value for a parameter or field.
+function generate(item, depth)
+  if math.random(7) == 1 or depth > 4 then return hostile() end
+  local kind = pick(alternatives(item.type))
+  local class = index.types[kind]
+  if objects[kind] then return pick(objects[kind]) end
+  if class and class.alias then return generate({ type = class.alias }, depth + 1) end
+  if class then return option_table(class, depth + 1) end
+  if kind:find "%[%]$" or kind == "table" then
+    local list = {}
+    for i = 1, math.random(3) do
+      list[i] = generate({ type = kind:match "(.+)%[%]$" or "number" }, depth + 1)
+    end
+    return list
+  end
+  if kind == "string" then return pick(item.name == "path" and PATHS or STRINGS) end
+  if kind == "integer" then return math.random(3) end
+  if kind == "number" then return pick { 1, 2, 0.5, 0.01, 2.5 } end
+  if kind == "boolean" then return math.random(2) == 1 end
+  if kind == "function" then return pick(FUNCTIONS) end
+  return kind:match '^"(.*)"$' or hostile()
+end
+
+local function arguments_for(entry)
+  local list = { n = #entry.parameters + (math.random(10) == 1 and 1 or 0) }
+  for i = 1, list.n do
+    local parameter = entry.parameters[i] or { name = "", type = "any" }
+    if not parameter.name:find "%?$" or math.random(2) == 1 then list[i] = generate(parameter, 0) end
+  end
+  return table.unpack(list, 1, list.n)
+end
+
+local function any_operand()
+  return generate({ type = "integer|number|perigee.Array" }, 0)
+end
+
+-- Each is a name and a function that makes one call.
+local actions = {}
+for _, module in ipairs { "perigee", "nbody" } do
+  for _, public in ipairs(index.functions(module)) do
+    if public.value ~= perigee.help then
+      table.insert(actions, { public.name, function()
+        return public.value(arguments_for(public.entry))
+      end })
+    end
+  end
+end
+
+local function call_method()
+  local kind = pick(kinds)
+  local object, class = pick(objects[kind]), index.types[kind]
+  if #class.methods == 0 then return tostring(object) end
+  local method = pick(class.methods)
+  if method.name == "close" and math.random(3) > 1 then return end
+  return object[method.name](math.random(10) == 1 and hostile() or object, arguments_for(method))
+end
+
+local function use_operator()
+  local kind = pick(kinds)
+  local object, fields = pick(objects[kind]), index.fields(index.types[kind])
+  local key = #fields > 0 and math.random(2) == 1 and pick(fields).name:match "[%w_]*" or any_operand()
+  return pick {
+    function() return object[key] end,
+    function() if type(object) == "userdata" then object[key] = any_operand() end end,
+    function() return object(any_operand(), any_operand()) end,
+    function() return object + any_operand(), any_operand() // object, object % any_operand() end,
+    function() return -object, #object end,
+    function() return tostring(object) end,
+  } ()
+end
+
+for _ = 1, #actions do
+  table.insert(actions, { "a method", call_method })
+  table.insert(actions, { "an operator", use_operator })
+end
+
+-- Long runs call the hook between their chunks of work, as they would for Ctrl-C.
+local function attempt(action)
+  local deadline = perigee.clock() + SECONDS_A_CALL
+  local worker = coroutine.create(action)
+  debug.sethook(worker, function()
+    if perigee.clock() < deadline then return end
+    debug.sethook()
+    error "out of time"
+  end, "c", 10000)
+  local ok, result = coroutine.resume(worker)
+  coroutine.close(worker)
+  return ok, result
+end
+
+-- Returns how many calls worked and how many raised an error.
+return function(seed, calls, announce)
+  math.randomseed(seed)
+  local worked = 0
+  for call = 1, calls do
+    if call % 100 == 1 then
+      pcall(perigee.taskwait)
+      pcall(stock_up)
+    end
+    local name, action = table.unpack(pick(actions))
+    if announce then announce(call, name) end
+    local ok, result = attempt(action)
+    if ok then
+      worked = worked + 1
+      keep(result)
+    end
+  end
+  return worked, calls - worked
+end

@@ -17,7 +17,7 @@ typedef struct {
     void (*log)(void *context, const char *text);
     void *log_context;
     struct pg_lua_future *spawning; // of the call whose work is being spawned
-    const pg_text *module_texts; // NULL unless the Lua modules are built in
+    const pg_text *module_texts;    // NULL unless the Lua modules are built in
 } pg_lua_state;
 
 // Makes it on first use. It lives until the Lua state is closed.

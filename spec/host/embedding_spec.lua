@@ -15,6 +15,11 @@ local function run(source, options)
   return outcome[1], outcome
 end
 
+local function error_of(preparation, call, options)
+  return run(("%s return select(2, pcall(function() %s end))"):format(preparation, call), options)
+    .result
+end
+
 local SIMULATION = [[
   local nbody = require "perigee.nbody"
   local sim = nbody.simulation {
@@ -34,7 +39,7 @@ describe("a C host", function()
   end)
 
   it("gets errors at its script's line", function()
-    assert.matches("^guest:2: ", run("return select(2, pcall(function()\n perigee.zeros(-1) end))").result)
+    assert.matches("^guest:2: ", error_of("\n", "perigee.zeros(-1)"))
   end)
 
   it("may take the standard libraries from its scripts", function()
@@ -80,7 +85,8 @@ describe("a C host", function()
       host.limit_threads(2)
       local outcome = host.run { source = [=[
         perigee.full(1 << 22, 1, { device = "cpu" }):sum()
-        return perigee.device("cpu").units .. io.open("/proc/self/status"):read "a":match "Threads:%s*(%d+)"]=] }
+        local status = io.open("/proc/self/status"):read "a"
+        return perigee.device("cpu").units .. status:match "Threads:%s*(%d+)"]=] }
       io.write(outcome[1].result)]]
     assert.equal("22", child.output(child.lua(source, { env = { OMP_NUM_THREADS = 6 } })))
   end)
@@ -108,11 +114,13 @@ describe("a C host", function()
 
   it("turns off file access", function()
     local folder <close> = files.temporary()
-    local existing = folder:write("old.xyz", "1\n\nAr 0 0 0\n")
+    local old, new = folder:write("old.xyz", "1\n\nAr 0 0 0\n"), folder:file "new"
+    local names = ("local a, old, new = perigee.zeros { 2, 2 }, %q, %q"):format(old, new)
     for _, call in ipairs {
       "perigee.save(new .. '.npy', a)",
       "perigee.load(old)",
       "perigee.image(a, new .. '.png')",
+      "perigee.plot({ { x = { 1, 2 }, y = { 1, 2 } } }, new .. '.svg')",
       "perigee.trace(new, function() end)",
       "nbody.read(old)",
       "nbody.frames(old)()",
@@ -122,9 +130,8 @@ describe("a C host", function()
       "sim:record { path = new .. '.xyz', every = 1 }",
       "sim:render(new .. '.png')",
     } do
-      local names = ("local a, old, new = perigee.zeros { 2, 2 }, %q, %q "):format(existing, folder:file "new")
-      local source = SIMULATION .. names .. "return select(2, pcall(function() " .. call .. " end))"
-      assert.matches("turned off file access", run(source, { deny_files = true }).result, 1, true, call)
+      local message = error_of(SIMULATION .. names, call, { deny_files = true })
+      assert.matches("turned off file access", message, 1, true, call)
     end
     assert.equal("old.xyz\n", child.output(child.run { "ls", "-A", folder.path }))
   end)
@@ -136,9 +143,9 @@ describe("a C host", function()
       "sim:set { pair = nbody.pair { energy = function(r) return 1 / r end } } sim:run(1)",
       "sim:set { external = function(x) return x end } sim:run(1)",
     } do
-      local source = SIMULATION .. "local a = perigee.zeros(2) sim:run(1) "
-          .. "return select(2, pcall(function() " .. call .. " end))"
-      assert.matches("turned off run-time", run(source, { deny_compilation = true }).result, 1, true, call)
+      local preparation = SIMULATION .. "local a = perigee.zeros(2) sim:run(1)"
+      local message = error_of(preparation, call, { deny_compilation = true })
+      assert.matches("turned off run-time", message, 1, true, call)
     end
   end)
 

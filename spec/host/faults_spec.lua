@@ -7,10 +7,12 @@ local jobs = {
     local a = perigee.array({ { 1, 2, 3 }, { 4, 5, 6 } }, { device = device })
     a:slice({ 1, 2 }, { 2, 3 }):assign(perigee.random({ 2, 2 }, { seed = 1, device = device }))
     a[1][1] = 7
-    return perigee.offload({ device = device, input = { a } }, function() return (a * a):sum() end)]],
+    return perigee.offload({ device = device, input = { a } }, function()
+      return (a * a):sum()
+    end)]],
   products = [[
     local a = perigee.full({ 5, 5 }, 2, { dtype = "f32", device = device })
-    local shoppers <close> = perigee.shoppers { count = 3, dimension = 8, a = 1, b = 2, device = device }
+    local shoppers = perigee.shoppers { count = 3, dimension = 8, a = 1, b = 2, device = device }
     return perigee.matmul(a, a)[2][2] + shoppers:shop()[3] ]],
   tasks = [[
     double = double or perigee.kernel(function(a) for i = 1, #a do a[i] = 2 * a[i] end end)
@@ -26,11 +28,12 @@ for name, cutoff in pairs { ["all pairs"] = "nil", ["a cutoff"] = "2.5" } do
   jobs[name] = ([[
     local nbody = require "perigee.nbody"
     local sim <close> = nbody.simulation {
-      bodies = nbody.lattice { kind = "fcc", cells = 3, density = 0.5, temperature = 1, seed = 1 },
-      pair = nbody.lennard_jones { epsilon = 1, sigma = 1, cutoff = %s }, dt = 0.005, device = device,
+      bodies = nbody.lattice { cells = 4, spacing = 1.5, temperature = 1, seed = 1, periodic = %s },
+      pair = nbody.lennard_jones { epsilon = 1, sigma = 1, cutoff = %s },
+      dt = 0.005, device = device,
     }
     sim:run(2)
-    return sim:measure().total + sim.position[5][1] ]]):format(cutoff)
+    return sim:measure().total + sim.position[5][1] ]]):format(cutoff ~= "nil", cutoff)
 end
 
 local function program(job, device, body)

@@ -7,7 +7,7 @@ local WORK = [[
   local perigee, nbody = require "perigee", require "perigee.nbody"
   local function simulation(device)
     return nbody.simulation {
-      bodies = nbody.lattice { kind = "fcc", cells = 5, density = 0.8, temperature = 1, seed = 1 },
+      bodies = nbody.lattice { cells = 9, temperature = 1, seed = 1, periodic = false },
       pair = nbody.lennard_jones { epsilon = 1, sigma = 1 }, dt = 0.005, device = device,
     }
   end
@@ -80,7 +80,8 @@ describe("the module", function()
       local sim, path = simulation "cpu", os.getenv "LOCPATH" .. "/bodies.xyz"
       nbody.write(path, sim:bodies())
       io.write(work "cpu", work "opencl", io.open(path):read "a")
-      io.write(("%q"):format(nbody.read(path).velocity:norm()), scale:source("opencl", sim.position[1]))]]
+      io.write(("%q"):format(nbody.read(path).velocity:norm()))
+      io.write(scale:source("opencl", perigee.zeros(3)))]]
     local options = { env = { LOCPATH = folder.path } }
     local german = 'assert(os.setlocale "de_DE" and tostring(0.5) == "0,5") '
     assert.equal(output_of(source, options), output_of(german .. source, options))

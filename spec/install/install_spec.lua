@@ -58,7 +58,7 @@ describe("make install", function()
     end)
 
     it("runs a user's script with its arguments", function()
-      folder:write("mine.lua", [[io.write(require("perigee").full(2, tonumber(...)):sum(), arg[1])]])
+      folder:write("mine.lua", [[io.write(require("perigee").full(2, 0 + ...):sum(), arg[1])]])
       assert.equal("6.03", child.output(command { "run", "mine.lua", "3" }))
     end)
 
@@ -80,8 +80,8 @@ describe("make install", function()
   for compiler, language in pairs { cc = "c", ["c++"] = "c++" } do
     it("gives what the example host needs, as " .. language, function()
       local host = folder:file("host-" .. language)
-      local build = "%s -Wall -Wextra -Werror $PERIGEE_SPEC_CFLAGS -x %s scripts/embed/host.c -o %s "
-          .. "$(pkg-config --cflags --libs perigee lua5.4)"
+      local build = "%s -Wall -Wextra -Werror $PERIGEE_SPEC_CFLAGS -x %s scripts/embed/host.c "
+        .. "-o %s $(pkg-config --cflags --libs perigee lua5.4)"
       local env = { PKG_CONFIG_PATH = prefix .. "/lib/pkgconfig" }
       child.output(child.run({ "sh", "-c", build:format(compiler, language, host) }, { env = env }))
 

@@ -8,7 +8,7 @@ describe("the rock #rock", function()
 
   -- Only the baseline is built, and without optimisation: this is about what is installed where.
   local function shell(script)
-    local env = { ISAS = "baseline", KERNEL_FLAGS = "-O0", MAKEFLAGS = "-j4", PERIGEE_BUILD = false }
+    local env = { ISAS = "baseline", KERNEL_FLAGS = "-O0", MAKEFLAGS = "-j4" }
     local prologue = [[set -e; rocks() { luarocks --lua-version 5.4 "$@" CFLAGS=-O0; }; ]]
     local options = { folder = folder.path, env = env, seconds = 300 }
     return child.output(child.run({ "sh", "-c", prologue .. script }, options))
@@ -16,7 +16,7 @@ describe("the rock #rock", function()
 
   lazy_setup(function()
     folder = files.temporary()
-    local copy = 'mkdir "$0" && cp -R Makefile LICENSE csrc docs kernels luamod rockspec scripts "$0"'
+    local copy = 'mkdir "$0" && cp -R Makefile csrc docs kernels luamod rockspec scripts "$0"'
     child.output(child.run { "sh", "-c", copy, folder:file "perigee" })
     local rockspec = files.read("rockspec/" .. ROCKSPEC):gsub("/path/to", folder.path)
     folder:write(ROCKSPEC, rockspec)

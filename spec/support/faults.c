@@ -129,7 +129,8 @@ WRAP(clFinish, cl_int, (void *queue)) {
 }
 
 #define EVENTS cl_uint count, void *after, void *event
-#define TRANSFER (void *queue, void *buffer, cl_bool wait, size_t at, size_t size, void *host, EVENTS)
+#define TRANSFER                                                                                   \
+    (void *queue, void *buffer, cl_bool wait, size_t at, size_t size, void *host, EVENTS)
 
 WRAP(clEnqueueReadBuffer, cl_int, TRANSFER) {
     return DONE(clEnqueueReadBuffer(queue, buffer, wait, at, size, host, count, after, event));

@@ -35,15 +35,10 @@ local PATHS = { "a.npy", "a.png", "a.csv", "a.xyz", "a.data", "a.lammpstrj", "a.
 
 local objects, kinds = {}, {}
 
-local function kind_of(value)
-  local metatable = debug.getmetatable(value)
-  local name = metatable and rawget(metatable, "__name")
-  return index.types[name or false] and name
-end
-
 local function keep(value)
-  local kind = kind_of(value)
-  if not kind then return end
+  local class = index.of_object(value)
+  if not class then return end
+  local kind = class.name
   if not objects[kind] then objects[kind], kinds[#kinds + 1] = {}, kind end
   local slot = math.min(#objects[kind] + 1, math.random(MOST_OF_A_KIND))
   objects[kind][slot] = value
@@ -54,7 +49,8 @@ local function stock_up()
   local pair = nbody.lennard_jones { epsilon = 1, sigma = 1, cutoff = pick { 1.5, 2.5 } }
   keep(bodies)
   keep(pair)
-  keep(nbody.simulation { bodies = bodies, pair = pair, dt = 0.005, device = pick { "cpu", "checking" } })
+  local device = pick { "cpu", "checking" }
+  keep(nbody.simulation { bodies = bodies, pair = pair, dt = 0.005, device = device })
   keep(perigee.random(pick { 3, { 3, 3 }, { 27, 3 }, { 2, 3, 3 }, 0 }, { seed = 1 }))
   keep(perigee.full(3, 1, pick { "u8", "i32", "i64", "f32" }))
   keep(perigee.kernel(function(a, n) for i = 1, n do a[i] = a[i] + 1 end end))
@@ -111,7 +107,8 @@ local function arguments_for(entry)
   local list = { n = #entry.parameters + (math.random(10) == 1 and 1 or 0) }
   for i = 1, list.n do
     local parameter = entry.parameters[i] or { name = "", type = "any" }
-    if not parameter.name:find "%?$" or math.random(2) == 1 then list[i] = generate(parameter, 0) end
+    local is_left_out = parameter.name:find "%?$" and math.random(2) == 1
+    if not is_left_out then list[i] = generate(parameter, 0) end
   end
   return table.unpack(list, 1, list.n)
 end
@@ -144,7 +141,8 @@ end
 local function use_operator()
   local kind = pick(kinds)
   local object, fields = pick(objects[kind]), index.fields(index.types[kind])
-  local key = #fields > 0 and math.random(2) == 1 and pick(fields).name:match "[%w_]*" or any_operand()
+  local by_name = #fields > 0 and math.random(2) == 1
+  local key = by_name and pick(fields).name:match "[%w_]*" or any_operand()
   return pick {
     function() return object[key] end,
     function() if type(object) == "userdata" then object[key] = any_operand() end end,

@@ -66,7 +66,8 @@ static int guest_faults(lua_State *L) {
 
 static void *allocate(void *context, void *block, size_t old, size_t size) {
     bool grows = size > (block ? old : 0);
-    return grows && is_faulty(FAULT_LUA) ? NULL : ((guest *)context)->allocate(NULL, block, old, size);
+    return grows && is_faulty(FAULT_LUA) ? NULL
+                                         : ((guest *)context)->allocate(NULL, block, old, size);
 }
 
 static void append_log(void *context, const char *text) {

@@ -29,7 +29,7 @@ local function take_type(text)
   local at = 1
   while at <= #text do
     local group = text:match("^%b()", at) or text:match("^%b{}", at) or text:match("^%b<>", at)
-        or text:match('^"[^"]*"', at) or text:match("^[|:,] ", at) or text:match("^%S", at)
+      or text:match('^"[^"]*"', at) or text:match("^[|:,] ", at) or text:match("^%S", at)
     if not group then break end
     at = at + #group
   end
@@ -49,6 +49,20 @@ local function new_entry()
   return { name = "", doc = "", parameters = {}, results = {}, fields = {}, methods = {} }
 end
 
+---@param entry perigee.manual.Entry
+---@param text string such as "fun(a: number, b?: string): number"
+local function read_function_type(entry, text)
+  local inside, result = text:match "^fun(%b()):?%s*(.*)"
+  if not inside then return end
+  local names = {}
+  for name, kind in (inside:sub(2, -2) .. ","):gmatch "([%w_?.]+): ([^,]+)," do
+    table.insert(entry.parameters, { name = name, type = kind, doc = "" })
+    names[#names + 1] = name:match "[^?]*"
+  end
+  entry.header = "(" .. table.concat(names, ", ") .. ")"
+  entry.results[1] = result ~= "" and { type = result, doc = "" } or nil
+end
+
 ---Adds one comment line to an entry. Returns what further plain lines continue.
 ---@param entry perigee.manual.Entry
 ---@param line string
@@ -66,6 +80,8 @@ local function read_comment(entry, line, open)
     local kind, doc = take_type(text)
     open = { type = kind, doc = doc }
     table.insert(entry.results, open)
+  elseif tag == "type" then
+    read_function_type(entry, text)
   elseif tag == "class" then
     entry.name, entry.parent = text:match "^[%w_.]+", text:match ":%s*([%w_.]+)"
   elseif tag == "alias" then
@@ -79,7 +95,8 @@ end
 
 ---@param text string
 ---@param types table<string, perigee.manual.Entry> gains the classes and aliases
----@return table<integer, perigee.manual.Entry> functions by the line that defines them
+---@return table<integer|string, perigee.manual.Entry> functions by the line that defines them, or
+---by name where they are assigned
 function annotations.read(text, types)
   local functions, class_of_variable, number = {}, {}, 0
   local entry = new_entry()
@@ -91,6 +108,9 @@ function annotations.read(text, types)
       open = read_comment(entry, comment, open)
     else
       local owner, separator, name, header = line:match "function ([%w_.]-)([.:]?)([%w_]+)%s*(%b())"
+      if entry.header then
+        owner, separator, name = line:match "^([%w_]+)(%.)([%w_]+) ="
+      end
       if entry.name ~= "" then
         -- A class may be added to in several files.
         local known = types[entry.name] or entry
@@ -101,8 +121,8 @@ function annotations.read(text, types)
         types[entry.name] = known
         class_of_variable[line:match "^local ([%w_]+)" or false] = known
       elseif name then
-        entry.name, entry.separator, entry.header = name, separator, header
-        functions[number] = entry
+        entry.name, entry.separator, entry.header = name, separator, header or entry.header
+        functions[header and number or name] = entry
         local class = class_of_variable[owner]
         if class and not entry.hidden and not name:find "^_" then
           table.insert(class.methods, entry)

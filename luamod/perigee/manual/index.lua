@@ -77,11 +77,15 @@ function index.method(class, name)
   end
 end
 
----A C function has no line. It is found among the metatables and the bindings, by its name there.
+---A C function has no line. It is found by its name in a module, a metatable or a binding.
 ---@param compiled function
 ---@return perigee.manual.Entry?
 ---@return perigee.manual.Entry? class
 local function find_compiled(compiled)
+  local public_name = key_of(index.modules, compiled, 1)
+  for _, functions in pairs(functions_in) do
+    if functions[public_name] then return functions[public_name] end
+  end
   for _, name in ipairs(index.sorted_keys(index.types)) do
     local holder = debug.getregistry()[name] or core[name:match "^perigee%.core%.(.*)" or false]
     local method = index.method(index.types[name], key_of(holder, compiled, 2))
@@ -105,6 +109,17 @@ function index.of_function(value)
     if entry and index.method(class, entry.name) == entry then return entry, class end
   end
   return entry
+end
+
+---The class that an object's metatable names, in any case.
+---@param object any
+---@return perigee.manual.Entry?
+function index.of_object(object)
+  local name = rawget(debug.getmetatable(object) or {}, "__name")
+  if type(name) ~= "string" then return nil end
+  for class_name, class in pairs(index.types) do
+    if class_name:lower() == name:lower() then return class end
+  end
 end
 
 ---The public functions of "perigee" or "nbody", in order, each with its full name.

@@ -115,11 +115,10 @@ function pages.about(value)
   for name, module in pairs(index.modules) do
     if rawequal(value, module) then return module_page(name) end
   end
-  local metatable = debug.getmetatable(value)
-  local class = metatable and index.types[rawget(metatable, "__name") or false]
+  local class = index.of_object(value)
   return class and class_page(class)
-      or type(value) == "function" and page_of_function(value)
-      or ("There is no documentation for %s."):format(options.describe(value))
+    or type(value) == "function" and page_of_function(value)
+    or ("There is no documentation for %s."):format(options.describe(value))
 end
 
 return pages

@@ -11,6 +11,8 @@
 
 typedef unsigned __int128 wide;
 
+#define HOT static inline __attribute__((always_inline))
+
 enum { MOST_POWER = 27, MOST_DIGITS = 19, LONGEST_NUMBER = 400 };
 
 #define FOUR_POWERS(first) first, (first)*5, (first)*25, (first)*125
@@ -36,7 +38,7 @@ static double power_of_2(int k) {
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // The double nearest to digits x 10^exponent.
-static double scale_by_10(uint64_t digits, int exponent) {
+HOT double scale_by_10(uint64_t digits, int exponent) {
     if (digits == 0 || exponent == 0) return (double)digits;
     if (exponent > 0) return (double)((wide)digits * POWER_OF_5[exponent]) * power_of_2(exponent);
     uint64_t divisor = POWER_OF_5[-exponent];
@@ -81,7 +83,7 @@ static const char *add_digits(const char *at, uint64_t *digits) {
     return at;
 }
 
-static const char *add_exponent(const char *at, int64_t *exponent) {
+HOT const char *add_exponent(const char *at, int64_t *exponent) {
     if ((*at | ' ') != 'e' && (*at | ' ') != 'd') return at;
     const char *digit = at + 1 + (at[1] == '-' || at[1] == '+');
     if (!is_digit(*digit)) return at;
@@ -112,6 +114,42 @@ const char *pg_parse_real(const char *text, double *value) {
         return parse_slowly(text, at, value);
     *value = sign * scale_by_10(digits, (int)exponent);
     return at;
+}
+
+// How many of the eight bytes at `at` are digits before any is not, and their value.
+HOT int leading_digits(const char *at, uint64_t *value) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word ^= 0x3030303030303030;
+    uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+    int count = others ? __builtin_ctzll(others) / 8 : 8;
+    word = word << 4 * (8 - count) << 4 * (8 - count);
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    *value = (word * 10000 + (word >> 32)) & 0xffffffff;
+    return count;
+}
+
+// The same as add_digits, but with no branch on each digit, which a processor cannot predict.
+HOT const char *add_padded_digits(const char *at, uint64_t *digits) {
+    for (int count = 8; count == 8; at += count) {
+        uint64_t value;
+        count = leading_digits(at, &value);
+        *digits = *digits * power_of_10(count) + value;
+    }
+    return at;
+}
+
+const char *pg_parse_padded_real(const char *text, double *value) {
+    uint64_t digits = 0;
+    const char *start = text + (*text == '-'), *point = add_digits(start, &digits);
+    const char *fraction = point + (*point == '.'), *end = add_padded_digits(fraction, &digits);
+    int64_t count = (point - start) + (end - fraction), exponent = fraction - end;
+    end = add_exponent(end, &exponent);
+    if (point == start || count > MOST_DIGITS || llabs(exponent) > MOST_POWER)
+        return pg_parse_real(text, value);
+    *value = (1 - 2 * (*text == '-')) * scale_by_10(digits, (int)exponent);
+    return end;
 }
 
 const char *pg_parse_integer(const char *text, int64_t *value) {

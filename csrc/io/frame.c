@@ -175,7 +175,7 @@ pg_status pg_read_real(pg_input *input, pg_word word, const char *meaning, doubl
 
 static pg_status read_real_cell(pg_input *input, int role, const char *name, const char **at,
                                 double *value) {
-    const char *end = pg_parse_real(*at, value);
+    const char *end = pg_parse_padded_real(*at, value);
     // Columns that a simulation does not start from may hold what a computation left there.
     bool lenient = role >= PG_ROLES || role == PG_ROLE_FORCE;
     if (!end || !pg_ends_word(*end) || !(isfinite(*value) || lenient))
@@ -196,12 +196,26 @@ static void store(pg_column *column, int64_t at, int64_t value) {
     }
 }
 
+// The quick way for what nearly every line holds.
+static bool take_plain_integer(const pg_frame *frame, int role, const char **at, int64_t *value) {
+    const char *end = pg_parse_integer(*at, value);
+    if (!end || !pg_ends_word(*end) || (role == PG_ROLE_ID && *value < 0)) return false;
+    bool is_type = frame->types_are_numbered && *value >= 1 && *value <= frame->type_count;
+    if (role == PG_ROLE_TYPE && !is_type) return false;
+    *at = end;
+    return true;
+}
+
 static pg_status read_cell(pg_frame *frame, pg_input *input, pg_slot slot, int64_t row,
                            const char **at) {
     pg_column *column = &frame->columns[slot.column];
     int64_t cell = row * column->width + slot.component, value;
     if (slot.kind == PG_SLOT_NUMBER && column->dtype == PG_F64)
         return read_real_cell(input, slot.column, column->name, at, (double *)column->data + cell);
+    if (slot.kind == PG_SLOT_NUMBER && take_plain_integer(frame, slot.column, at, &value)) {
+        store(column, cell, value);
+        return PG_OK;
+    }
     pg_word word = pg_next_word(at);
     if (slot.kind != PG_SLOT_NUMBER) {
         bool truth;
@@ -284,7 +298,8 @@ static pg_status grow_columns(pg_frame *frame, int64_t *rows) {
 
 // A header starts with "ITEM:", or is a single word.
 static bool is_header(const char *line) {
-    return pg_word_is(pg_next_word(&line), "item:") || pg_is_spent(line);
+    pg_word first = pg_next_word(&line);
+    return pg_is_spent(line) || (first.end[-1] == ':' && pg_word_is(first, "item:"));
 }
 
 static pg_status next_row(const pg_frame *frame, pg_input *input, int64_t row, const char **line) {

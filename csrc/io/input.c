@@ -20,8 +20,8 @@ void pg_input_locate(const pg_input *input) {
 pg_status pg_input_open(const char *path, pg_input *input) {
     *input = (pg_input){.path = strdup(path)};
     if (!input->path) return pg_no_memory(strlen(path), 1);
-    PG_TRY(pg_grow(&input->buffer, &input->capacity, CHUNK + 1, 1));
-    input->buffer[0] = '\0';
+    PG_TRY(pg_grow(&input->buffer, &input->capacity, CHUNK + PG_TEXT_PADDING, 1));
+    memset(input->buffer, 0, PG_TEXT_PADDING);
     input->file = gzopen(path, "rbe");
     if (!input->file) return pg_fail(PG_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
     return PG_OK;
@@ -58,10 +58,11 @@ static pg_status refill(pg_input *input) {
     input->buffer_offset += (int64_t)input->next;
     input->next = 0;
     input->end = kept;
-    PG_TRY(PG_RESERVE(input->buffer, input->capacity, kept + CHUNK + 1));
-    pg_status status = read_file(input, input->buffer + kept, input->capacity - kept - 1, &given);
+    PG_TRY(PG_RESERVE(input->buffer, input->capacity, kept + CHUNK + PG_TEXT_PADDING));
+    size_t room = input->capacity - kept - PG_TEXT_PADDING;
+    pg_status status = read_file(input, input->buffer + kept, room, &given);
     input->end += given;
-    input->buffer[input->end] = '\0';
+    memset(input->buffer + input->end, 0, PG_TEXT_PADDING);
     return status;
 }
 

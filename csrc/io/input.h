@@ -13,7 +13,7 @@ enum { PG_LONGEST_LINE = 16 << 20 };
 typedef struct {
     struct gzFile_s *file;
     char *path;
-    char *buffer; // what is unread lies from `next` to `end`, and a zero follows
+    char *buffer; // what is unread lies from `next` to `end`, and zeros follow
     size_t capacity, next, end;
     int64_t buffer_offset; // in the uncompressed file, as are all offsets
     bool drained;          // the file has no more to give
@@ -29,7 +29,8 @@ void pg_input_close(pg_input *input);
 
 bool pg_input_is_compressed(const pg_input *input);
 
-// The next line without its ending, or NULL after the last. It is good until the next call.
+// The next line without its ending, or NULL after the last. It is good until the next call, and
+// has the padding that pg_parse_padded_real needs.
 pg_status pg_input_line(pg_input *input, const char **line);
 
 // The same, passing over lines that are blank or comments, and over the line's indent.

@@ -66,13 +66,26 @@ static int starts_with(lua_State *L) {
     return 1;
 }
 
+// Copies of a constant size need no call, so that many rows are on their way from memory at once.
+static void gather_rows(char *to, const char *from, const int32_t *order, int64_t count,
+                        size_t size) {
+    for (int64_t i = 0; i < count; i++, to += size) {
+        const char *row = from + order[i] * size;
+        switch (size) {
+        case 4: memcpy(to, row, 4); break;
+        case 8: memcpy(to, row, 8); break;
+        case 24: memcpy(to, row, 24); break;
+        default: memcpy(to, row, size);
+        }
+    }
+}
+
 static void push_column(lua_State *L, const pg_frame *frame, pg_column *column) {
     char *to =
         pg_lua_new_on_host(L, column->dtype, frame->count, column->width > 1 ? column->width : 0);
     size_t size = column->width * pg_dtype_size(column->dtype);
     if (!frame->order) memcpy(to, column->data, frame->count * size);
-    for (int64_t i = 0; frame->order && i < frame->count; i++)
-        memcpy(to + i * size, (char *)column->data + frame->order[i] * size, size);
+    if (frame->order) gather_rows(to, column->data, frame->order, frame->count, size);
     free(column->data);
     column->data = NULL;
 }

@@ -22,11 +22,26 @@ static void sort_by_digit(const int64_t *id, int64_t count, int shift, const int
         to[start[((uint64_t)id[from[i]] >> shift) % DIGITS]++] = from[i];
 }
 
+// Most files hold just the ids from 1 to their count, each of which is its own place.
+static bool place_by_id(const int64_t *id, int64_t count, int32_t *sorted) {
+    for (int64_t i = 0; i < count; i++) {
+        if (id[i] < 1 || id[i] > count) return false;
+        sorted[id[i] - 1] = (int32_t)i + 1;
+    }
+    bool all_placed = true;
+    for (int64_t i = 0; i < count; i++) all_placed &= --sorted[i] >= 0;
+    return all_placed;
+}
+
 pg_status pg_order_by_id(const int64_t *id, int64_t count, int32_t **order, int64_t twins[2]) {
     *order = NULL;
     if (rising(id, count)) return PG_OK;
     int32_t *sorted, *spare;
     PG_TRY(PG_NEW(sorted, count));
+    if (place_by_id(id, count, sorted)) {
+        *order = sorted;
+        return PG_OK;
+    }
     if (PG_NEW(spare, count) != PG_OK) {
         free(sorted);
         return PG_NO_MEMORY;

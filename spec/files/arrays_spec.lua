@@ -86,6 +86,12 @@ describe("CSV", function()
       if parsed[i] ~= tonumber(lines[i]) + 0.0 then error("misread " .. lines[i]) end
     end
     assert.equal(#values, i)
+
+    -- The lines of bodies take a parser of their own.
+    local folder <close> = files.temporary()
+    local xyz = #lines .. "\n\nH 0 0 " .. table.concat(lines, "\nH 0 0 ")
+    local position = require("perigee.nbody").read(folder:write("a.xyz", xyz)).position
+    assert.same(parsed, position:slice({}, 3):totable())
   end)
 
   it("keeps names as text", function()

@@ -1,80 +1,109 @@
--- Reading and writing a million bodies: ids, types, positions and velocities in full precision.
+-- Reading and writing a million bodies.
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
 local tools = require "bench.tools"
 
-local ASE_NAMES = { ["lammps-dump"] = "lammps-dump-text" }
+local SIDE = 100
 
 ---@return perigee.Bodies
 local function liquid()
-  local bodies = nbody.lattice { cells = 100, density = 0.8442, temperature = 1.44, seed = 1 }
+  local bodies = nbody.lattice { cells = SIDE, density = 0.8442, temperature = 1.44, seed = 1 }
   bodies.position = bodies.position + 0.1 * perigee.random({ bodies.n, 3 }, { seed = 2 })
   return bodies
 end
 
----Calls `action` with the path of a new file of the liquid.
----@param format string
----@param action fun(path: string, bodies: perigee.Bodies): number, string?
-local function with_file(format, action)
-  local path, bodies = os.tmpname(), liquid()
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      os.remove(path)
-      os.remove(path .. ".ase")
-    end,
-  })
-  nbody.write(path, bodies, { format = format })
-  return action(path, bodies)
+---Ids, types, positions and velocities, in full precision.
+---@param path string
+---@param format perigee.Format
+local function write_in_full(path, format)
+  nbody.write(path, liquid(), { format = format })
+end
+
+---What LAMMPS's `dump atom` gives: scaled positions in six digits, and ids out of order.
+---@param path string
+local function write_as_lammps(path)
+  local n, ids = SIDE * SIDE * SIDE, {}
+  math.randomseed(1)
+  for i = 1, n do
+    local j = math.random(i)
+    ids[i] = ids[j]
+    ids[j] = i
+  end
+  local file <close> = assert(io.open(path, "w"))
+  file:write("ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n", n, "\nITEM: BOX BOUNDS pp pp pp\n")
+  file:write(("0 100\n"):rep(3), "ITEM: ATOMS id type xs ys zs\n")
+  for _, id in ipairs(ids) do
+    file:write(("%d 1 %g %g %g\n"):format(id, math.random(), math.random(), math.random()))
+  end
+end
+
+---@class bench.FileJob
+---@field format perigee.Format
+---@field prepare fun(path: string, format: perigee.Format)
+---@field ase_writes? string the format that ASE is to write; absent to time reading
+
+---@param job bench.FileJob
+---@param path string
+---@return number seconds
+local function time_ours(job, path)
+  local settings = { format = job.format }
+  local bodies = job.ase_writes and nbody.read(path, settings)
+  return tools.best(function()
+    if bodies then return nbody.write(path, bodies, settings) end
+    nbody.read(path, settings)
+  end, 3)
+end
+
+---@param job bench.FileJob
+---@param path string
+local function time_ase(job, path)
+  local format = job.format == "lammps-dump" and "lammps-dump-text" or job.format
+  return tools.python_peer("ase_files.py", path, format, table.unpack { job.ase_writes })
 end
 
 ---@param name string
----@param job string
----@param format string
----@param ours fun(path: string, bodies: perigee.Bodies)
----@param ... string what ASE is to write
+---@param description string
+---@param job bench.FileJob
 ---@return table row
-local function row(name, job, format, ours, ...)
-  local written = { ... }
+local function row(name, description, job)
+  local function on_a_file(time)
+    return function()
+      local path = os.tmpname()
+      local function remove()
+        os.remove(path)
+        os.remove(path .. ".ase")
+      end
+      local _ <close> = setmetatable({}, { __close = remove })
+      job.prepare(path, job.format)
+      return time(job, path)
+    end
+  end
   return {
     name = name,
-    job = job,
+    job = description,
     target = 5,
-    peer = function()
-      return with_file(format, function(path)
-        return tools.python_peer(
-          "ase_files.py",
-          path,
-          ASE_NAMES[format] or format,
-          table.unpack(written)
-        )
-      end)
-    end,
-    ours = function()
-      return with_file(format, function(path, bodies)
-        return tools.best(function()
-          ours(path, bodies)
-        end, 2)
-      end)
-    end,
+    peer = on_a_file(time_ase),
+    ours = on_a_file(time_ours),
   }
 end
 
-local rows = {}
+local rows = {
+  row(
+    "read-lammps",
+    "Reading a million bodies as LAMMPS dumps them",
+    { format = "lammps-dump", prepare = write_as_lammps }
+  ),
+}
 for _, format in ipairs { "lammps-dump", "extxyz", "lammps-data" } do
-  local short = format:gsub("lammps%-", "")
-  table.insert(
-    rows,
-    row("read-" .. short, "Reading a million bodies of " .. format, format, function(path)
-      nbody.read(path, { format = format })
-    end)
-  )
-  -- ASE cannot write a dump. Extended XYZ is its quickest way to write the same columns.
-  local ase_format = format == "lammps-dump" and "extxyz" or format
-  table.insert(
-    rows,
-    row("write-" .. short, "Writing a million bodies of " .. format, format, function(path, bodies)
-      nbody.write(path, bodies, { format = format })
-    end, ase_format)
-  )
+  local short, subject = format:gsub("lammps%-", ""), " a million bodies of " .. format
+  rows[#rows + 1] =
+    row("read-" .. short, "Reading" .. subject, { format = format, prepare = write_in_full })
+  -- ASE cannot write a dump. Extended XYZ has the same columns.
+  local job = {
+    format = format,
+    prepare = write_in_full,
+    ase_writes = format == "lammps-dump" and "extxyz" or format,
+  }
+  rows[#rows + 1] = row("write-" .. short, "Writing" .. subject, job)
 end
 return rows

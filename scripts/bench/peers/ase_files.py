@@ -5,10 +5,14 @@ import time
 import ase.io
 
 path, kind, *kind_out = sys.argv[1:]
-start = time.perf_counter()
-atoms = ase.io.read(path, format=kind)
-if kind_out:
-    extra = {"velocities": True} if kind_out == ["lammps-data"] else {}
+atoms = ase.io.read(path, format=kind)  # also warms up
+extra = {"velocities": True} if kind_out == ["lammps-data"] else {}
+times = []
+for _ in range(2):
     start = time.perf_counter()
-    ase.io.write(path + ".ase", atoms, format=kind_out[0], **extra)
-print(time.perf_counter() - start, "ASE", ase.__version__)
+    if kind_out:
+        ase.io.write(path + ".ase", atoms, format=kind_out[0], **extra)
+    else:
+        ase.io.read(path, format=kind)
+    times.append(time.perf_counter() - start)
+print(min(times), "ASE", ase.__version__)

@@ -3,6 +3,7 @@
 #define PG_ENGINE_H
 
 #include "integrate/values.h"
+#include "nbody/control.h"
 #include "nbody/method.h"
 #include "runtime/task.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     pg_integrator integrator;
     double dt;
     int64_t step;
+    pg_control control;
 
     bool has_forces, has_totals; // for the positions as they are
     pg_totals totals;

@@ -35,7 +35,35 @@ static pg_status taylor(pg_engine *engine, double dt) {
     return pg_engine_kick(engine, dt / 2);
 }
 
+// The step's first kick then uses the forces from before the scaling, as if it had come first.
+static pg_status rescale_cell(pg_engine *engine) {
+    PG_TRY(pg_engine_quick_forces(engine, true));
+    PG_TRY(pg_engine_settle(engine));
+    const double *virial = engine->totals.of + TALLY_VIRIAL;
+    return pg_apply_barostat(&engine->control, &engine->system, engine->step, engine->dt,
+                             virial[0] + virial[1] + virial[2]);
+}
+
+static pg_status baoab(pg_engine *engine, double dt, bool tallied) {
+    PG_TRY(kick(engine, dt / 2, false));
+    PG_TRY(pg_engine_drift(engine, dt / 2));
+    PG_TRY(pg_apply_langevin(&engine->control, &engine->system, engine->step, dt));
+    PG_TRY(pg_engine_drift(engine, dt / 2));
+    return kick(engine, dt / 2, tallied);
+}
+
+static pg_status controlled_step(pg_engine *engine, bool tallied) {
+    const pg_control *control = &engine->control;
+    if (pg_barostat_is_due(control, engine->step)) PG_TRY(rescale_cell(engine));
+    tallied |= pg_barostat_is_due(control, engine->step + 1);
+    if (control->thermostat == PG_LANGEVIN) return baoab(engine, engine->dt, tallied);
+    PG_TRY(pg_engine_settle(engine));
+    PG_TRY(pg_apply_bussi(control, &engine->system, engine->step, engine->dt));
+    return verlet(engine, engine->dt, tallied);
+}
+
 static pg_status take_step(pg_engine *engine, bool tallied) {
+    if (engine->control.thermostat != PG_NO_THERMOSTAT) return controlled_step(engine, tallied);
     switch (engine->integrator) {
     case PG_YOSHIDA4: return yoshida4(engine, engine->dt, tallied);
     case PG_EULER: return euler(engine, engine->dt);
@@ -46,7 +74,7 @@ static pg_status take_step(pg_engine *engine, bool tallied) {
 
 // Totals at the last step save finding the forces again for a measurement.
 static pg_status take_batch(pg_engine *engine, int64_t *remaining) {
-    for (int64_t k = 0; k<engine->batch && * remaining> 0 && !pg_engine_has_fault(engine); k++) {
+    for (int64_t k = 0; *remaining > 0 && k < engine->batch && !pg_engine_has_fault(engine); k++) {
         PG_TRY(take_step(engine, *remaining == 1 && engine->is_measured));
         engine->step++, --*remaining;
     }

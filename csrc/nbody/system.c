@@ -146,6 +146,13 @@ pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups
     return PG_OK;
 }
 
+pg_status pg_system_fold(pg_system *system) {
+    if (!system->fold_kernel)
+        PG_TRY(pg_system_kernel(system, "control/baths", "fold", &system->fold_kernel));
+    field_values values = {.count = (i64)system->groups};
+    return PG_LAUNCH(system->place, system->fold_kernel, 1, values, system->partials.buffer);
+}
+
 pg_status pg_system_least_found(pg_system *system, int64_t *least) {
     const void *read;
     PG_TRY(pg_system_peek(system, system->partials.buffer, system->groups * sizeof(i64), &read));

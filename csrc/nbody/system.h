@@ -48,7 +48,7 @@ typedef struct {
     size_t groups; // for a pass over the bodies
     int value_count;
     pg_room fields[PG_FIELD_COUNT], spares[PG_FIELD_COUNT];
-    pg_cell cell; // its origin is not used
+    pg_cell cell; // positions are wrapped about zero, whatever its origin
 
     // With PG_LISTED, this is all that a neighbour list depends on, so a checkpoint can hold it.
     bool is_listed;
@@ -61,7 +61,7 @@ typedef struct {
     } profile;
 
     pg_room partials; // what each group of a pass has found
-    pg_kernel *strays_kernel;
+    pg_kernel *strays_kernel, *fold_kernel;
     unsigned char *read; // where device buffers are read to
     size_t read_capacity;
 } pg_system;
@@ -100,6 +100,10 @@ pg_status pg_system_peek(pg_system *system, pg_buffer *buffer, size_t bytes, con
 // Adds up, in order, the `width` totals that each of `groups` groups left in a buffer.
 pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups, int width,
                            double *sums);
+
+// The same for one total of each group in `partials`, but the sum stays there, as the first, and
+// the host does not wait for it.
+pg_status pg_system_fold(pg_system *system);
 
 // The least of the i64 that each group of a pass left in `partials`.
 pg_status pg_system_least_found(pg_system *system, int64_t *least);

@@ -1,9 +1,10 @@
 -- perigee.nbody: bodies, the laws between them, and simulations.
-local gather = require "perigee.topics"
+local gather = require("perigee.topics")
 
 return gather({ bodies = require("perigee.nbody.bodies").bodies }, "perigee.nbody.", {
   "lattice",
   "files",
   "lennard_jones",
+  "thermostats",
   "simulation",
 })

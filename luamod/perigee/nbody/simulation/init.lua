@@ -1,13 +1,13 @@
 -- nbody.simulation.
-local bodies = require "perigee.nbody.bodies"
-local class = require "perigee.nbody.simulation.class"
-local core = require "perigee.core"
+local bodies = require("perigee.nbody.bodies")
+local class = require("perigee.nbody.simulation.class")
+local core = require("perigee.core")
 local fail = require("perigee.errors").fail
-local options = require "perigee.options"
-local settings = require "perigee.nbody.simulation.settings"
-local units = require "perigee.nbody.units"
+local options = require("perigee.options")
+local settings = require("perigee.nbody.simulation.settings")
+local units = require("perigee.nbody.units")
 
-for _, part in ipairs { "running", "measuring", "state", "keeping" } do
+for _, part in ipairs({ "running", "measuring", "state", "keeping" }) do
   require("perigee.nbody.simulation." .. part)
 end
 
@@ -39,14 +39,13 @@ local function load_bodies(inside, engine)
   end
   local mobility = 1 / (own.mass * inside.units.mv2_to_energy)
   if own.frozen then
-    local mobile = 1 - own.frozen:astype "f64"
-    mobility, own.velocity = mobility * mobile, own.velocity * mobile:reshape { own.n, 1 }
-    inside.mobile = math.floor(mobile:sum())
+    local mobile = 1 - own.frozen:astype("f64")
+    mobility, own.velocity = mobility * mobile, own.velocity * mobile:reshape({ own.n, 1 })
   end
   engine:load("type", own.type)
   engine:load("mass", settings.as_state(inside, own.mass))
   engine:load("mobility", settings.as_state(inside, mobility))
-  for _, name in ipairs { "position", "velocity" } do
+  for _, name in ipairs({ "position", "velocity" }) do
     engine:load(name, settings.as_state(inside, own[name]))
     own[name]:close()
     own[name] = nil
@@ -83,13 +82,15 @@ function public.simulation(given)
       integrator = "verlet",
     },
     units = system,
-    mobile = own.n,
+    mobile = own.n - (own.frozen and own.frozen:sum() or 0),
     epoch = { step = 0, time = 0.0 },
     arrays = {},
     observers = {},
   }
   local sim = class.new(inside)
-  if checked.box == nil then checked.box = own.box end
+  if checked.box == nil then
+    checked.box = own.box
+  end
   settings.apply(WHAT, sim, checked)
   load_bodies(inside, engine)
   return sim
@@ -97,7 +98,9 @@ end
 
 local RESTORE_RULES = {}
 for name, rule in pairs(RULES) do
-  if name ~= "bodies" and name ~= "units" then RESTORE_RULES[name] = rule end
+  if name ~= "bodies" and name ~= "units" then
+    RESTORE_RULES[name] = rule
+  end
 end
 
 ---Makes the simulation that sim:save wrote. Options of nbody.simulation replace the saved ones,

@@ -1,5 +1,6 @@
 -- Totals over a simulation's bodies, and where its time went.
-local class = require "perigee.nbody.simulation.class"
+local class = require("perigee.nbody.simulation.class")
+local control = require("perigee.nbody.simulation.control")
 
 local Simulation = class.methods
 
@@ -28,17 +29,7 @@ function Measurement:__tostring()
   return self.pressure and ("%s, pressure %.6g"):format(text, self.pressure) or text
 end
 
----Three for each mobile body, less three when nothing can change the total momentum.
----@param inside perigee.Inside
----@return integer
-local function degrees_of_freedom(inside)
-  local conserves_momentum = inside.mobile == inside.bodies.n
-  return math.max(3 * inside.mobile - (conserves_momentum and 3 or 0), 0)
-end
-
-function class.fields.degrees_of_freedom(inside)
-  return degrees_of_freedom(inside)
-end
+class.fields.degrees_of_freedom = control.degrees_of_freedom
 
 ---@param t number[] xx, yy, zz, xy, xz, yz
 ---@return number[][]
@@ -52,10 +43,12 @@ function Simulation:measure()
   local inside, engine = class.open(self)
   local potential, virial, mass, centre, momentum, angular_momentum, mvv = engine:measure()
   local units, box, tail = inside.units, self.box, inside.law and inside.law.tail
-  local volume, freedom = box and box.volume, degrees_of_freedom(inside)
+  local volume, freedom = box and box.volume, control.degrees_of_freedom(inside)
   for d = 1, 3 do
     centre[d] = mass > 0 and centre[d] / mass or 0.0
-    if tail then virial[d] = virial[d] + tail.virial / volume / 3 end
+    if tail then
+      virial[d] = virial[d] + tail.virial / volume / 3
+    end
   end
   local kinetic = units.mv2_to_energy * (mvv[1] + mvv[2] + mvv[3]) / 2
   local tail_energy = tail and tail.energy / volume or 0.0

@@ -1,9 +1,11 @@
 -- What a simulation is set to do, at its making and in sim:set.
-local box = require "perigee.nbody.box"
-local class = require "perigee.nbody.simulation.class"
+local baths = require("perigee.nbody.baths")
+local box = require("perigee.nbody.box")
+local class = require("perigee.nbody.simulation.class")
+local control = require("perigee.nbody.simulation.control")
 local fail = require("perigee.errors").fail
-local laws = require "perigee.nbody.laws"
-local options = require "perigee.options"
+local laws = require("perigee.nbody.laws")
+local options = require("perigee.options")
 
 local settings = {}
 
@@ -12,6 +14,8 @@ local settings = {}
 ---@field dt? number
 ---@field integrator? "verlet"|"yoshida4"|"euler"|"taylor"
 ---@field box? table|false instead of the bodies' own; false for open space
+---@field thermostat? perigee.Bath|false
+---@field barostat? perigee.Bath|false
 
 ---Lets `false` turn a setting off.
 ---@param rule perigee.Rule
@@ -31,6 +35,8 @@ settings.rules = {
   end),
   integrator = options.one_of("verlet", "yoshida4", "euler", "taylor"),
   box = options.any,
+  thermostat = settings.or_false(baths.rule("thermostat", "nbody.bussi{temperature = 1}")),
+  barostat = settings.or_false(baths.rule("barostat", "nbody.cell_rescale{pressure = 1}")),
 }
 
 ---An array in the type that the engine keeps its state in.
@@ -66,23 +72,35 @@ function settings.apply(what, sim, changes)
   for name, value in pairs(inside.settings) do
     new[name] = value
   end
-  if changes.box == nil then new.box = sim.box end
+  if changes.box == nil then
+    new.box = sim.box
+  end
   for name in pairs(settings.rules) do
-    if changes[name] ~= nil then new[name] = changes[name] or nil end
+    if changes[name] ~= nil then
+      new[name] = changes[name] or nil
+    end
   end
   new.box = box.check(what, new.box)
   check_together(what, new)
+  control.check(what, new, sim.step)
   local law = changes.pair and laws.bind(changes.pair, inside.bodies) or nil
 
-  if changes.box ~= nil then engine:set_box(new.box) end
+  if changes.box ~= nil then
+    engine:set_box(new.box)
+  end
   if changes.pair ~= nil then
     engine:set_law(law)
-    if law and law.values then engine:load("values", settings.as_state(inside, law.values)) end
+    if law and law.values then
+      engine:load("values", settings.as_state(inside, law.values))
+    end
     inside.law = law
   end
-  if new.dt ~= inside.settings.dt then inside.epoch = { step = sim.step, time = sim.time } end
+  if new.dt ~= inside.settings.dt then
+    inside.epoch = { step = sim.step, time = sim.time }
+  end
   engine:set_integrator(new.integrator, new.dt or 0)
   inside.settings = new
+  control.apply(inside, engine)
 end
 
 local Simulation = class.methods

@@ -1,0 +1,72 @@
+// An engine's thermostat and barostat, from tables that nbody/simulation/control.lua has checked.
+#include "lua/engine.h"
+
+// Of the table on top of the stack.
+static double number(lua_State *L, const char *name) {
+    lua_getfield(L, -1, name);
+    const double found = lua_tonumber(L, -1);
+    lua_pop(L, 1);
+    return found;
+}
+
+static int64_t integer(lua_State *L, const char *name) {
+    lua_getfield(L, -1, name);
+    const int64_t found = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    return found;
+}
+
+static pg_bath bath(lua_State *L) {
+    return (pg_bath){
+        .target = {number(L, "from"), number(L, "to"), integer(L, "start"), integer(L, "steps")},
+        .damping = number(L, "damping"),
+        .seed = (uint64_t)integer(L, "seed"),
+    };
+}
+
+// (engine, thermostat, barostat)
+static int control_set(lua_State *L) {
+    pg_control control = {0};
+    lua_settop(L, 3);
+    if (lua_istable(L, 3)) {
+        control.pressure = bath(L);
+        control.rescale_every = integer(L, "every");
+        control.compressibility = number(L, "compressibility");
+        control.tail_virial = number(L, "tail_virial");
+    }
+    lua_settop(L, 2);
+    if (lua_istable(L, 2)) {
+        control.heat = bath(L);
+        control.mv2_to_energy = number(L, "mv2_to_energy");
+        control.degrees_of_freedom = number(L, "degrees_of_freedom");
+        lua_getfield(L, 2, "name");
+        const char *const names[] = {"langevin", "bussi", NULL};
+        control.thermostat = PG_LANGEVIN + luaL_checkoption(L, 3, NULL, names);
+    }
+    pg_engine *engine = pg_lua_check_engine(L, 1);
+    pg_lua_check(L, pg_control_prepare(&control, &engine->system));
+    engine->control = control;
+    return 0;
+}
+
+// The three edges of the box as the barostat has left it, and its origin.
+static int control_cell(lua_State *L) {
+    const pg_cell cell = pg_lua_check_engine(L, 1)->system.cell;
+    for (int v = 0; v < 4; v++) {
+        lua_createtable(L, 3, 0);
+        for (int k = 0; k < 3; k++) {
+            lua_pushnumber(L, v < 3 ? cell.edge[v][k] : cell.origin[k]);
+            lua_rawseti(L, -2, k + 1);
+        }
+    }
+    return 4;
+}
+
+static int open_control(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"set", control_set}, {"cell", control_cell}, {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}
+
+PG_LUA_BINDING(control, open_control);

@@ -1,0 +1,78 @@
+// What the thermostats and the barostat do to the bodies.
+#include "bodies/values.h"
+#include "control/values.h"
+#include "dialect/precision.h"
+#include "random/philox.h"
+
+// Noise goes by a body's row in the user's order, so sorting and threads do not change it.
+KERNEL void langevin(GLOBAL state *velocity, GLOBAL const state *mobility, GLOBAL const i32 *index,
+                     GIVEN(langevin_values)) {
+    const langevin_values job = *given;
+    const state memory = AS_STATE(job.memory);
+    GLOBAL state *x = velocity, *y = x + job.stride, *z = y + job.stride;
+    FOR_EACH (i, job.count) {
+        const random_bits bits = philox(job.seed, job.stream, (u32)index[i]);
+        const normal_pair_f32 some = normals_f32(bits.a, bits.b),
+                              more = normals_f32(bits.c, bits.d);
+        const state noise = AS_STATE(job.noise) * sqrt(mobility[i]);
+        x[i] = mul_add(noise, (state)some.first, memory * x[i]);
+        y[i] = mul_add(noise, (state)some.second, memory * y[i]);
+        z[i] = mul_add(noise, (state)more.first, memory * z[i]);
+    }
+}
+EXPORT_KERNEL(langevin, 3)
+
+// Each group's sum of m v^2. A CPU keeps several sums, so that it can use vectors.
+KERNEL void weigh(GLOBAL const state *velocity, GLOBAL const state *mass, GLOBAL total *partials,
+                  GIVEN(field_values)) {
+    GROUP_SCRATCH(total, scratch);
+    enum { ABREAST = GROUP_SIZE == 1 ? 16 : 1 };
+    GLOBAL const state *x = velocity, *y = x + given->stride, *z = y + given->stride;
+    const i64 end = share_start(given->count, GROUP + 1, GROUPS);
+    total sums[ABREAST] = {0}, sum = 0;
+    i64 i = share_start(given->count, GROUP, GROUPS) + LANE;
+#define TWICE_KINETIC(i) (mass[i] * (x[i] * x[i] + y[i] * y[i] + z[i] * z[i]))
+    for (; i + ABREAST <= end; i += ABREAST * GROUP_SIZE)
+        for (int k = 0; k < ABREAST; k++) sums[k] += TWICE_KINETIC(i + k);
+    for (; i < end; i++) sum += TWICE_KINETIC(i);
+    for (int k = 0; k < ABREAST; k++) sum += sums[k];
+    GROUP_REDUCE(scratch, sum, ADD);
+    if (LANE == 0) partials[GROUP] = sum;
+}
+EXPORT_KERNEL(weigh, 3)
+
+// One group adds up `count` partial sums, and leaves the result in the first.
+KERNEL void fold(GLOBAL total *partials, GIVEN(field_values)) {
+    GROUP_SCRATCH(total, scratch);
+    total sum = 0;
+    for (i64 k = LANE; k < given->count; k += GROUP_SIZE) sum += partials[k];
+    GROUP_REDUCE(scratch, sum, ADD);
+    if (LANE == 0) partials[0] = sum;
+}
+EXPORT_KERNEL(fold, 1)
+
+// Bodies at rest have no direction to be scaled along, so they stay at rest.
+KERNEL void bussi(GLOBAL state *velocity, GLOBAL const total *twice_kinetic, GIVEN(bussi_values)) {
+    const total q = sqrt(AS_TOTAL(given->share)) / sqrt(twice_kinetic[0]);
+    const total along = AS_TOTAL(given->memory) + AS_TOTAL(given->normal) * q;
+    const state factor = (state)sqrt(along * along + AS_TOTAL(given->squares) * q * q);
+    const i64 count = isfinite(factor) ? given->count : 0, stride = given->stride;
+    FOR_EACH (i, count) {
+        UNROLL
+        for (int axis = 0; axis < 3; axis++) velocity[axis * stride + i] *= factor;
+    }
+}
+EXPORT_KERNEL(bussi, 2)
+
+KERNEL void dilate(GLOBAL state *position, GLOBAL state *velocity, GIVEN(dilation_values)) {
+    const state factor = AS_STATE(given->factor), inverse = 1 / factor;
+    const i64 stride = given->stride;
+    FOR_EACH (i, given->count) {
+        UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            position[axis * stride + i] *= factor;
+            velocity[axis * stride + i] *= inverse;
+        }
+    }
+}
+EXPORT_KERNEL(dilate, 2)

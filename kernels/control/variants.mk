@@ -1,0 +1,1 @@
+control/baths.variants := single double

@@ -8,8 +8,9 @@ local carry = {}
 ---@field entry perigee.compiler.Value with every type that the variable takes
 ---@field name? string
 ---@field counts? boolean its integer payload changes
+---@field step? perigee.compiler.Node it grows by this much in every iteration
 ---@field head? perigee.compiler.Value its value as an iteration starts
----@field phis? {phi: perigee.compiler.Node, tag: string|integer, is_flag: boolean?}[]
+---@field phis? {phi: perigee.compiler.Node, tag: string|integer}[]
 
 ---@param g perigee.compiler.Graph
 ---@param loop perigee.compiler.Loop
@@ -39,8 +40,20 @@ end
 function carry.last(g, loop, node)
   if node.home ~= loop then return node end
   local phi = carry.phi(g, loop, g:constant(node.type ~= "bool" and 0, node.type))
-  phi.next = node
+  phi.next, phi.is_last = node, true
   return carry.final(g, phi)
+end
+
+local function advanced(g, variable, iterations)
+  return g:apply("add", "int", variable.entry, g:apply("mul", "int", variable.step, iterations))
+end
+
+---What an integer phi gains in every iteration, if that is the same each time.
+local function steady_step(phi)
+  local sum, loop = phi.next, phi.home
+  if phi.type ~= "int" or sum.op ~= "add" or not (loop.step and loop.step.value == 1) then return end
+  local step = sum[1] == phi and sum[2] or sum[2] == phi and sum[1]
+  return step and step.home ~= loop and step or nil
 end
 
 ---Gives the variable its phis in `loop`.
@@ -51,11 +64,13 @@ end
 function carry.begin(g, loop, variable)
   local entry = variable.entry
   variable.phis = {}
+  if variable.step then return advanced(g, variable, g:apply("sub", "int", loop.index, loop.start)) end
   variable.head = values.map(g, entry, function(init, tag, is_flag)
     if tag == "int" and not is_flag and entry.float and not variable.counts then return init end
     local phi = carry.phi(g, loop, init, variable.name)
     if tag == "float" then phi.type = entry.float_type or phi.type end
-    table.insert(variable.phis, { phi = phi, tag = tag, is_flag = is_flag })
+    phi.is_flag = is_flag
+    table.insert(variable.phis, { phi = phi, tag = tag })
     return phi
   end)
   return variable.head
@@ -85,6 +100,7 @@ end
 ---@param back perigee.compiler.Value
 ---@return boolean fits if not, the variable has been widened, and the body must be lifted again
 function carry.finish(g, variable, back)
+  if variable.step then return true end
   local entry, union = values.open(g, variable.entry), values.open(g, back)
   if values.are_views_of_one_array(variable.entry, back) then
     for _, part in ipairs(variable.phis) do
@@ -106,7 +122,7 @@ function carry.finish(g, variable, back)
   end
   for _, part in ipairs(variable.phis) do
     local phi = part.phi
-    if part.is_flag then
+    if phi.is_flag then
       phi.next = union.is[part.tag] or g.no
     else
       phi.next = part.tag == "float" and values.float(g, union, phi.type) or union[part.tag] or phi
@@ -115,12 +131,23 @@ function carry.finish(g, variable, back)
   return true
 end
 
+---Once all variables fit: whether this one is a second counter. It then needs no phi, which would
+---keep the loop from running in parallel, and the body must be lifted again.
+---@param variable perigee.compiler.Carried
+---@return boolean
+function carry.finds_counter(variable)
+  if variable.step or variable.head.op ~= "phi" then return false end
+  variable.step = steady_step(variable.head)
+  return variable.step ~= nil
+end
+
 ---The variable's value after a counted loop has run to its end.
 ---@param g perigee.compiler.Graph
 ---@param loop perigee.compiler.Loop
 ---@param variable perigee.compiler.Carried
 ---@return perigee.compiler.Value
 function carry.after(g, loop, variable)
+  if variable.step then return advanced(g, variable, loop.count) end
   return values.map(g, variable.head, function(node)
     return g:substitute(node, function(part)
       if part.home ~= loop then return part end

@@ -21,6 +21,7 @@ local values = require "perigee.compiler.values"
 ---@field guard perigee.compiler.Node
 ---@field where string "file:line"
 ---@field slots perigee.compiler.Slot[]
+---@field inputs perigee.compiler.Node[]
 ---@field arrays perigee.compiler.Array[]
 ---@field available table<string, perigee.compiler.Node> checks and loads that need no repeating
 ---@field strays table[] strings and tables, which only a few library functions take
@@ -40,6 +41,7 @@ function Context.new()
     guard = graph.yes,
     where = "?",
     slots = {},
+    inputs = {},
     arrays = {},
     available = {},
     strays = {},
@@ -71,7 +73,7 @@ end
 ---@param dimension? integer
 ---@return perigee.compiler.Node
 function Context:input(type, field, slot, dimension)
-  return self.graph:add {
+  self.inputs[#self.inputs + 1] = self.graph:add {
     op = "input",
     type = type,
     home = self.graph.root,
@@ -80,6 +82,7 @@ function Context:input(type, field, slot, dimension)
     slot = slot,
     dimension = dimension,
   }
+  return self.inputs[#self.inputs]
 end
 
 ---Fails the call unless the condition holds. The message may show two integers, as $1 and $2.

@@ -258,6 +258,15 @@ function Graph:implies(a, b)
   return self:decide(a, b, self.yes) == self.yes
 end
 
+---A boolean as one condition whose parts are not looked into. A diagram that joins many unrelated
+---formulas could otherwise grow exponentially.
+---@param a perigee.compiler.Node
+---@return perigee.compiler.Node
+function Graph:atom(a)
+  if a.op ~= "select" then return a end
+  return self:apply("lt", "bool", self:constant(0), self:select(a, self:constant(1), self:constant(0)))
+end
+
 ---A simpler boolean that agrees with `f` wherever `given` holds (Coudert and Madre's restrict).
 ---@param f perigee.compiler.Node
 ---@param given perigee.compiler.Node

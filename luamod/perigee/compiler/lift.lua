@@ -186,6 +186,7 @@ end
 ---@field results perigee.compiler.Union[]
 ---@field result_count perigee.compiler.Node
 ---@field slots perigee.compiler.Slot[] the function, its parameters, and then what it captures
+---@field inputs perigee.compiler.Node[]
 ---@field arrays perigee.compiler.Array[]
 ---@field where string
 ---@field outer? {loop: perigee.compiler.Loop, count: perigee.compiler.Node} the first counted loop
@@ -222,6 +223,7 @@ return function(body, arguments, split)
     results = results,
     result_count = g:apply("sub", "int", g:constant(#results), returned.spare or g:constant(0)),
     slots = c.slots,
+    inputs = c.inputs,
     arrays = c.arrays,
     where = where,
     outer = c.outer,

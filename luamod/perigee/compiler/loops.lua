@@ -36,15 +36,18 @@ local function settle(c, frame, shape, registers, variables)
     local loop = { op = "loop", home = parent, guard = guard, where = where, effects = {}, phis = {} }
     loop.depth = parent.depth + 1
     local inside = edges.copy(registers)
+    c.loop, c.guard, c.available = loop, g.yes, {}
+    if shape.prepare then shape.prepare(loop, inside) end
     for _, variable in ipairs(variables) do
       inside[variable.register] = carry.begin(g, loop, variable)
     end
-    c.loop, c.guard, c.available = loop, g.yes, {}
-    if shape.prepare then shape.prepare(loop, inside) end
     local pending = shape.run(inside)
     local back, fits = edges.take(g, frame, pending, shape.back), true
     for _, variable in ipairs(back and variables or {}) do
       fits = carry.finish(g, variable, back.registers[variable.register]) and fits
+    end
+    for _, variable in ipairs(fits and variables or {}) do
+      fits = not carry.finds_counter(variable) and fits
     end
     c.loop, c.guard, c.where, c.available = parent, guard, where, {}
     if fits then
@@ -71,7 +74,7 @@ local function leave(c, frame, loop, pending, outside, may_run_out)
     local taken, registers = g.yes, {}
     if may_run_out or k < #exits then
       local phi = carry.phi(g, loop, g.no)
-      phi.next = exit.edge.guard
+      phi.next, phi.is_last = exit.edge.guard, true
       taken = carry.final(g, phi)
     end
     for _, register in ipairs(edges.registers(exit.edge.registers)) do

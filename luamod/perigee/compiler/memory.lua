@@ -121,9 +121,15 @@ local function narrow(c, view, key)
   local index = operators.integer(c, key, "index an array with", name .. ": index is not whole")
   local message = "index $1 is out of range 1..$2 for " .. name
   local narrower = { kind = "array", array = array, table.unpack(view) }
-  narrower[d] = index
-  c:check_range(index, c.graph:constant(1), array.lengths[d], message)
+  narrower[d], narrower.checks = index, table.move(view.checks or {}, 1, d - 1, 1, {})
+  narrower.checks[d] = c:check_range(index, c.graph:constant(1), array.lengths[d], message) or true
   return narrower
+end
+
+---`checks` has the check of each subscript: true if it needs none, and nil if it is not known.
+local function access(c, element, node)
+  node.array, node.checks = element.array, element.checks
+  return c:effect(table.move(element, 1, #element, 1, node))
 end
 
 local function key_of(element)
@@ -144,7 +150,7 @@ function memory.get(c, view, key)
   local earlier = c.available[key_of(element)]
   if earlier and c.graph:implies(c.guard, earlier.guard) then return earlier.stored or earlier end
   local type = memory.ELEMENTS[array.dtype].type
-  local load = c:effect { op = "load", type = type, array = array, table.unpack(element) }
+  local load = access(c, element, { op = "load", type = type })
   c.available[key_of(element)] = load
   return load
 end
@@ -176,8 +182,7 @@ function memory.set(c, view, key, value)
   for name, known in pairs(c.available) do
     if known.array == array or array.overlaps[known.array] then c.available[name] = nil end
   end
-  local store = c:effect { op = "store", array = array, stored = stored, table.unpack(element) }
-  c.available[key_of(element)] = store
+  c.available[key_of(element)] = access(c, element, { op = "store", stored = stored })
 end
 
 return memory

@@ -1,0 +1,126 @@
+-- Decides when the iterations of a loop may run in any order. What depends on a call's numbers,
+-- such as a row length in a flattened index, becomes a condition for the host to test.
+local bounds = require "perigee.compiler.bounds"
+local polynomial = require "perigee.compiler.polynomial"
+local prune = require "perigee.compiler.prune"
+local reduction_of = require "perigee.compiler.reductions"
+
+local add, of = polynomial.add, polynomial.of
+
+local MOST_PAIRS = 4000
+
+---A subscript's bounds within one iteration of the loop, and over all of them.
+local function extent_of(g, loop, subscript)
+  local function over_all(atom)
+    return prune.is_inside(atom, loop)
+  end
+  local function within_one(atom)
+    return atom ~= loop.index and over_all(atom)
+  end
+  local p = of(subscript)
+  return {
+    low = bounds.within(g, p, -1, within_one, loop.index),
+    high = bounds.within(g, p, 1, within_one, loop.index),
+    lowest = bounds.within(g, p, -1, over_all),
+    highest = bounds.within(g, p, 1, over_all),
+  }
+end
+
+local function never_meet(g, a, b)
+  local function below(x, y)
+    return x.highest and y.lowest and bounds.is_negative(g, add(x.highest, y.lowest, -1)) or g.no
+  end
+  return g:either(below(a, b), below(b, a))
+end
+
+---Both move at the same pace, and one iteration's step carries each clear of the other.
+local function move_apart(g, loop, a, b)
+  if not (a.low and a.high and b.low and b.high) then return g.no end
+  local pace = polynomial.split(a.low, loop.index)
+  if not next(pace) or next((polynomial.split(pace, loop.index))) then return g.no end
+  for _, bound in ipairs { a.high, b.low, b.high } do
+    if next(add(polynomial.split(bound, loop.index), pace, -1)) then return g.no end
+  end
+  local stride = of(g:apply("mul", "int", polynomial.node(g, pace), loop.step))
+  local reach, back = add(a.high, b.low, -1), add(b.high, a.low, -1)
+  local gap, step = polynomial.value(reach), polynomial.value(stride)
+  if gap and step and step ~= 0 and polynomial.value(back) == -gap and gap % step ~= 0 then
+    return g.yes
+  end
+  local function clears(sign)
+    local first = bounds.is_negative(g, add(reach, stride, -sign))
+    return g:both(first, bounds.is_negative(g, add(back, stride, -sign)))
+  end
+  return g:either(clears(1), clears(-1))
+end
+
+---The distinct accesses to what iterations share, with the stores first.
+local function shared_accesses(live, loop)
+  local accesses, seen = {}, {}
+  for _, op in ipairs { "store", "load" } do
+    for _, access in ipairs(prune.inside(live, loop, op)) do
+      local key, creation = tostring(access.array.id), access.array.creation
+      for _, subscript in ipairs(access) do
+        key = key .. " " .. subscript.id
+      end
+      if not (seen[key] or creation and prune.is_inside(creation, loop)) then
+        seen[key], accesses[#accesses + 1] = true, access
+      end
+    end
+  end
+  return accesses
+end
+
+local function conflict(store, other)
+  if store.array ~= other.array then
+    return ("%s and %s overlap in memory"):format(store.array.name, other.array.name)
+  end
+  local verb = other.op == "store" and "write" or "read"
+  return ("an iteration may %s an element of %s that another writes"):format(verb, store.array.name)
+end
+
+local function memory_condition(g, live, loop)
+  local accesses, extents, pairs_left = shared_accesses(live, loop), {}, MOST_PAIRS
+  local function extent(subscript)
+    extents[subscript] = extents[subscript] or extent_of(g, loop, subscript)
+    return extents[subscript]
+  end
+  local condition, reason = g.yes, nil
+  for k, store in ipairs(accesses) do
+    for j = k, store.op == "store" and #accesses or 0 do
+      local other = accesses[j]
+      if store.array.overlaps[other.array] then return g.no, conflict(store, other) end
+      if store.array == other.array then
+        local apart = g.no
+        for d = 1, #store do
+          local a, b = extent(store[d]), extent(other[d])
+          if apart ~= g.yes then apart = g:either(apart, move_apart(g, loop, a, b)) end
+          if apart ~= g.yes and j > k then apart = g:either(apart, never_meet(g, a, b)) end
+        end
+        pairs_left = pairs_left - 1
+        if apart == g.no or pairs_left < 0 then return g.no, conflict(store, other) end
+        if apart ~= g.yes then reason = reason or conflict(store, other) end
+        condition = g:both(condition, g:atom(apart))
+      end
+    end
+  end
+  return condition, reason
+end
+
+---Also sets `reduction` in the loop's phis.
+---@param g perigee.compiler.Graph
+---@param live perigee.compiler.Live
+---@param loop perigee.compiler.Loop
+---@return perigee.compiler.Node condition under which the loop is parallel
+---@return string? reason why it is not, when it is not
+return function(g, live, loop)
+  if not loop.count then return g.no, "it is not a for loop over integers" end
+  if loop.again ~= g.yes then return g.no, "it may end early" end
+  for _, phi in ipairs(live.phis[loop]) do
+    phi.reduction = reduction_of(g, live, phi)
+    if not phi.reduction then
+      return g.no, ("%s passes from one iteration to the next"):format(phi.name or "a value")
+    end
+  end
+  return memory_condition(g, live, loop)
+end

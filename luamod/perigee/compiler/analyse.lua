@@ -20,6 +20,7 @@ local regions_of = require "perigee.compiler.regions"
 ---@field buffers perigee.compiler.Array[] the arrays that are touched
 ---@field plan perigee.compiler.Plan
 ---@field needs_f64 boolean
+---@field splits? boolean
 
 local MOST_RESULTS, MOST_ARRAYS, MOST_INPUTS = 16, 30, 240
 local TAGS = { "bool", "int", "float" } -- as csrc/kernel/call.h numbers them; nil is 0
@@ -42,6 +43,7 @@ local function outputs_of(kernel)
   for _, result in ipairs(kernel.results) do
     for _, name in ipairs(TAGS) do
       outputs[#outputs + 1] = result[name]
+      outputs[#outputs + 1] = result.is[name]
     end
   end
   outputs[#outputs + 1] = result_tags(kernel)
@@ -106,7 +108,7 @@ return function(body, arguments, split)
   local g = kernel.graph
   limit(kernel, #kernel.results, MOST_RESULTS, "results")
   limit(kernel, #kernel.inputs, MOST_INPUTS, "numbers and array sizes from outside")
-  kernel.outputs = outputs_of(kernel)
+  kernel.outputs, kernel.splits = outputs_of(kernel), split
   kernel.live = prune.live(g, kernel.outputs)
   kernel.regions, kernel.buffers = regions_of(kernel, kernel.live, make_assumptions(kernel)), {}
   for _, region in ipairs(kernel.regions) do

@@ -26,8 +26,22 @@ local function last_index(g, loop)
   return g:apply("add", "int", loop.start, g:apply("mul", "int", steps, loop.step))
 end
 
+---A sum that wraps around is not where its terms say. Both its bounds therefore join the graph's
+---witnesses, which the host computes, and if one overflows it trusts no bound.
+local function cannot_wrap(search, node)
+  if search.varies ~= plan.lacks or of(node)[node.id .. " "] or node.value then return true end
+  if node.is_witnessed == nil then
+    local g = search.graph
+    local low, high = bounds.planned(g, of(node), -1), bounds.planned(g, of(node), 1)
+    node.is_witnessed = low ~= nil and high ~= nil
+    if node.is_witnessed then table.move({ low, high }, 1, 2, #g.witnesses + 1, g.witnesses) end
+  end
+  return node.is_witnessed
+end
+
 local function quotient(search, atom, side)
-  local g, dividend = search.graph, extreme(search, of(atom[1]), side)
+  local g = search.graph
+  local dividend = cannot_wrap(search, atom[1]) and extreme(search, of(atom[1]), side)
   local bound = dividend and g:apply(atom.op, "int", polynomial.node(g, dividend), atom[2])
   return bound and not search.varies(bound) and { bound } or nil
 end
@@ -87,7 +101,7 @@ local function extreme_product(search, coefficient, atom, rest, side)
   local g, bound = search.graph, nil
   for _, corner in ipairs { { 1, 1 }, { 1, -1 }, { -1, 1 }, { -1, -1 } } do
     local x, y = extreme(search, coefficient, corner[1]), extreme(search, of(atom), corner[2])
-    if not (x and y) then return nil end
+    if not (x and y and polynomial.is_moderate(x) and polynomial.is_moderate(y)) then return nil end
     local product = of(g:apply("mul", "int", polynomial.node(g, x), polynomial.node(g, y)))
     bound = not bound and product or choose(search, bound, product, side > 0)
     if not bound then return nil end
@@ -103,16 +117,18 @@ function extreme(search, p, side)
   local atom = polynomial.latest(p, search.varies)
   if not atom then return p end
   search.steps = search.steps + 1
-  if search.steps > MOST_STEPS then return nil end
+  if search.steps > MOST_STEPS or not polynomial.is_moderate(p) then return nil end
   local coefficient, rest = polynomial.split(p, atom)
   local k = polynomial.value(coefficient)
   if not k then return extreme_product(search, coefficient, atom, rest, side) end
   local list, any = candidates(search, atom, k > 0 and side or -side)
   if not list then return nil end
-  local bound = extreme(search, add(rest, of(list[1]), k), side)
-  if not list[2] then return bound end
-  local other = extreme(search, add(rest, of(list[2]), k), side)
-  return choose(search, bound, other, (side > 0) ~= (any == true), any)
+  local function with(node)
+    local fits = k == 1 and not next(rest) or polynomial.is_moderate(of(node))
+    return fits and cannot_wrap(search, node) and extreme(search, add(rest, of(node), k), side) or nil
+  end
+  if not list[2] then return with(list[1]) end
+  return choose(search, with(list[1]), with(list[2]), (side > 0) ~= (any == true), any)
 end
 
 ---A bound in terms of the atoms that do not vary, if there is one.
@@ -126,17 +142,13 @@ function bounds.within(g, p, side, varies, keeps)
   return extreme({ graph = g, varies = varies, keeps = keeps, steps = 0 }, p, side)
 end
 
-local function is_unplanned(atom)
-  return not plan.knows(atom)
-end
-
 ---A bound over the whole call that the host can compute, if there is one.
 ---@param g perigee.compiler.Graph
 ---@param p perigee.compiler.Polynomial
 ---@param side 1|-1
 ---@return perigee.compiler.Node?
 function bounds.planned(g, p, side)
-  local bound = bounds.within(g, p, side, is_unplanned)
+  local bound = bounds.within(g, p, side, plan.lacks)
   return bound and polynomial.node(g, bound)
 end
 

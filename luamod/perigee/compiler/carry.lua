@@ -64,7 +64,7 @@ end
 function carry.begin(g, loop, variable)
   local entry = variable.entry
   variable.phis = {}
-  if variable.step then return advanced(g, variable, g:apply("sub", "int", loop.index, loop.start)) end
+  if variable.step then return advanced(g, variable, g:apply("sub", "int", loop.index, loop.whole.start)) end
   variable.head = values.map(g, entry, function(init, tag, is_flag)
     if tag == "int" and not is_flag and entry.float and not variable.counts then return init end
     local phi = carry.phi(g, loop, init, variable.name)
@@ -147,7 +147,7 @@ end
 ---@param variable perigee.compiler.Carried
 ---@return perigee.compiler.Value
 function carry.after(g, loop, variable)
-  if variable.step then return advanced(g, variable, loop.count) end
+  if variable.step then return advanced(g, variable, loop.whole.count) end
   return values.map(g, variable.head, function(node)
     return g:substitute(node, function(part)
       if part.home ~= loop then return part end

@@ -39,6 +39,7 @@
 ---@field yes perigee.compiler.Node
 ---@field no perigee.compiler.Node
 ---@field size integer
+---@field witnesses perigee.compiler.Node[] see bounds.lua
 ---@field private known table<string, perigee.compiler.Node>
 local Graph = {}
 Graph.__index = Graph
@@ -46,7 +47,7 @@ Graph.__index = Graph
 ---@return perigee.compiler.Graph
 function Graph.new()
   local root = { id = 0, op = "loop", depth = 0, effects = {}, phis = {} }
-  local graph = setmetatable({ root = root, size = 0, known = {} }, Graph)
+  local graph = setmetatable({ root = root, size = 0, witnesses = {}, known = {} }, Graph)
   graph.yes, graph.no = graph:constant(true), graph:constant(false)
   return graph
 end

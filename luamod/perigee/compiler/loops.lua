@@ -118,6 +118,7 @@ local function count_integers(c, start, limit, step)
   local count = g:apply("trips", "int", start, limit, step)
   local outer = c.loop == g.root and not c.outer and { count = count }
   c.outer = c.outer or outer or nil
+  local whole = { start = start, count = count }
   if outer and c.split then
     local function steps(from, how_many)
       return g:apply("add", "int", from, g:apply("mul", "int", how_many, step))
@@ -128,6 +129,7 @@ local function count_integers(c, start, limit, step)
   return function(loop)
     if outer then outer.loop = loop end
     loop.start, loop.limit, loop.step, loop.count = start, limit, step, count
+    loop.whole = whole
     loop.index = g:add { op = "index", type = "int", home = loop }
     return loop.index
   end

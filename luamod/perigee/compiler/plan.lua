@@ -30,6 +30,12 @@ function plan.knows(node)
   return node.planned
 end
 
+---@param node perigee.compiler.Node
+---@return boolean
+function plan.lacks(node)
+  return not plan.knows(node)
+end
+
 ---The strongest condition that the host can compute and that follows from a guard.
 ---@param g perigee.compiler.Graph
 ---@param guard perigee.compiler.Node

@@ -82,6 +82,16 @@ function polynomial.value(p)
   return key == "" and not next(p, key) and term.coefficient or nil
 end
 
+---Whether the coefficients are small enough that a product of two cannot wrap around.
+---@param p perigee.compiler.Polynomial
+---@return boolean
+function polynomial.is_moderate(p)
+  for _, term in pairs(p) do
+    if term.coefficient < -(1 << 31) or term.coefficient > 1 << 31 then return false end
+  end
+  return true
+end
+
 ---Writes p as coefficient * atom + rest.
 ---@param p perigee.compiler.Polynomial
 ---@param atom perigee.compiler.Node

@@ -17,10 +17,6 @@ local prune = require "perigee.compiler.prune"
 
 local MOST_PER_ARRAY, MOST_IN_ALL = 16, 240
 
-local function is_unplanned(atom)
-  return not plan.knows(atom)
-end
-
 ---A condition under which an access happens for every combination of its loops' indices.
 local function always_happens(g, access)
   local condition, node = g.yes, access
@@ -41,10 +37,10 @@ end
 local function is_gapless(g, subscript, used)
   local p, reach, condition = polynomial.of(subscript), g:constant(1), g.yes
   while true do
-    local index = polynomial.latest(p, is_unplanned)
+    local index = polynomial.latest(p, plan.lacks)
     if not index then return condition end
     local coefficient, rest = polynomial.split(p, index)
-    if index.op ~= "index" or used[index] or polynomial.latest(coefficient, is_unplanned) then
+    if index.op ~= "index" or used[index] or polynomial.latest(coefficient, plan.lacks) then
       return g.no
     end
     local loop = index.home

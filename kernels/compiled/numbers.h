@@ -1,0 +1,64 @@
+// Lua's arithmetic in C and OpenCL C, for compiled kernels and for the host's plan. Everything here
+// is defined for all operands, because it may be computed on a path that Lua would not take.
+#ifndef COMPILED_NUMBERS_H
+#define COMPILED_NUMBERS_H
+
+#include "dialect/dialect.h"
+
+// A Lua float.
+#ifdef WITH_single
+typedef f32 number;
+#else
+typedef f64 number;
+#endif
+
+// One value on its way between the host and a kernel.
+typedef union {
+    i64 integer;
+    number wide;
+    f32 narrow;
+} cell;
+
+#define MOST_INTEGER ((i64)0x7fffffffffffffff)
+#define LEAST_INTEGER (-MOST_INTEGER - 1)
+
+#define WRAP(a, operator, b) ((i64)((u64)(a) operator(u64)(b)))
+
+// As math.min and math.max, which keep the first operand unless the second beats it.
+#define LEAST(a, b) ((b) < (a) ? (b) : (a))
+#define MOST(a, b) ((a) < (b) ? (b) : (a))
+
+INLINE i64 floor_divide(i64 a, i64 b) {
+    if (b == 0 || b == -1) return WRAP(a, *, b);
+    return a / b - (a % b != 0 && (a ^ b) < 0);
+}
+
+INLINE i64 floor_modulo(i64 a, i64 b) {
+    if (b == 0 || b == -1) return 0;
+    i64 rest = a % b;
+    return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
+}
+
+INLINE number float_modulo(number a, number b) {
+    number rest = fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+INLINE i64 shift_left(i64 a, i64 by) {
+    if (by <= -64 || by >= 64) return 0;
+    return (i64)(by < 0 ? (u64)a >> -by : (u64)a << by);
+}
+
+INLINE i64 saturate(number x) {
+    return x >= 0x1p63f ? MOST_INTEGER : x >= -0x1p63f ? (i64)x : LEAST_INTEGER;
+}
+
+// How often `for i = start, limit, step` runs.
+INLINE i64 trip_count(i64 start, i64 limit, i64 step) {
+    if (step == 0 || (step > 0 ? start > limit : start < limit)) return 0;
+    u64 steps = step > 0 ? ((u64)limit - (u64)start) / (u64)step
+                         : ((u64)start - (u64)limit) / (0 - (u64)step);
+    return steps >= (u64)MOST_INTEGER ? MOST_INTEGER : (i64)steps + 1;
+}
+
+#endif

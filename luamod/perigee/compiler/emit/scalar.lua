@@ -1,0 +1,151 @@
+-- Writes statements and loops that run one iteration at a time.
+local Writer = require "perigee.compiler.emit.writer"
+
+local scalar = {}
+
+---@param w perigee.compiler.Writer
+---@param node perigee.compiler.Node
+---@return string prefix "if (guard) ", or nothing
+function scalar.when(w, node)
+  return node.guard.value and "" or ("if (%s) "):format(w:name(node.guard))
+end
+
+local statements = {}
+
+function statements.load(w, load)
+  local value = w:element(load)
+  if not (load.guard.value or w:is_safe(load)) then
+    value = ("%s ? %s : 0"):format(w:name(load.guard), value)
+  end
+  w:set(load.home, load.type, w:name(load), value)
+end
+
+function statements.store(w, store)
+  w:line("%s%s = %s;", scalar.when(w, store), w:element(store), w:name(store.stored))
+end
+
+function statements.check(w, check)
+  local sites = w.program.sites
+  table.insert(sites, check.where .. ": " .. check.message)
+  w:line(
+    "%sif (__builtin_expect(!%s, 0)) return fault_at(%d, %s, %s, %s);",
+    scalar.when(w, check),
+    w:name(check[1]),
+    #sites,
+    check[2] and w:name(check[2]) or 0,
+    check[3] and w:name(check[3]) or 0,
+    w.stage and scalar.counter(w, w.stage.loop) or 0
+  )
+end
+
+function statements.scratch(w, creation)
+  local array = creation.array
+  if not w.program.is_global[array] then
+    w:line("%s %s[%d] __attribute__((aligned(64)));", array.dtype, Writer.pointer(array), array.size)
+  end
+  w:line("INDEPENDENT for (i64 k = 0; k < %d; k++) %s[k] = 0;", array.size, Writer.pointer(array))
+end
+
+function statements.final() end
+
+function statements.loop(w, loop)
+  scalar.start_phis(w, loop)
+  w:line("%s{", scalar.when(w, loop))
+  if w.stage and w.stage.spread == loop then
+    scalar.iterate(w, loop, "WITH_LANES(part.inner_first, 0)", nil, "WITH_LANES(part.inner_stride, 1)")
+  else
+    scalar.iterate(w, loop, "0")
+  end
+  w:line "}"
+end
+
+---@param w perigee.compiler.Writer
+---@param node perigee.compiler.Node
+function scalar.statement(w, node)
+  if statements[node.op] then
+    statements[node.op](w, node)
+  elseif not node.uniform then
+    w:set(node.home, node.type, w:name(node), w:expression(node))
+  end
+end
+
+---@param w perigee.compiler.Writer
+---@param loop perigee.compiler.Loop
+---@return string name of the variable that counts its iterations from 0
+function scalar.counter(w, loop)
+  return "k" .. w.program.numbers[loop]
+end
+
+---@param w perigee.compiler.Writer
+---@param loop perigee.compiler.Loop
+function scalar.start_phis(w, loop)
+  for _, phi in ipairs(w.schedule.live.phis[loop]) do
+    w:set(loop.home, phi.type, w:name(phi), w:name(phi.init))
+  end
+end
+
+---@param w perigee.compiler.Writer
+---@param loop perigee.compiler.Loop
+function scalar.set_index(w, loop)
+  if not w.schedule.live.users[loop.index] then return end
+  local steps = scalar.counter(w, loop)
+  if loop.step.value ~= 1 then steps = ("WRAP(%s, *, %s)"):format(steps, w:name(loop.step)) end
+  w:set(loop, "int", w:name(loop.index), ("WRAP(%s, +, %s)"):format(w:name(loop.start), steps))
+end
+
+---Ends an iteration. All phis change at once, and after `again` has been read.
+---@param w perigee.compiler.Writer
+---@param loop perigee.compiler.Loop
+function scalar.advance(w, loop)
+  local phis = w.schedule.live.phis[loop]
+  if not loop.again.value then w:line("const int again = %s;", w:name(loop.again)) end
+  for k, phi in ipairs(phis) do
+    w:line("const %s next%d = %s;", Writer.TYPES[phi.type], k, w:name(phi.next))
+  end
+  for k, phi in ipairs(phis) do
+    w:line("%s = next%d;", w:name(phi), k)
+  end
+  if not loop.again.value then w:line "if (!again) break;" end
+end
+
+---A loop's iterations, as vectors while there are enough left.
+---@param w perigee.compiler.Writer
+---@param loop perigee.compiler.Loop
+---@param first string
+---@param last? string by default its count
+---@param stride? string
+function scalar.iterate(w, loop, first, last, stride)
+  if loop.count then
+    local k, lanes = scalar.counter(w, loop), w.schedule.lanes[loop]
+    last = last or w:name(loop.count)
+    w:line("i64 %s = %s;", k, first)
+    if lanes then require "perigee.compiler.emit.vector" (w, lanes, last) end
+    w:line("for (; %s < %s; %s += %s) {", k, last, k, stride or 1)
+    scalar.set_index(w, loop)
+  else
+    w:line "for (;;) {"
+  end
+  for _, node in ipairs(w.schedule.live.body[loop]) do
+    scalar.statement(w, node)
+  end
+  scalar.advance(w, loop)
+  w:line "}"
+end
+
+local COMBINERS = { add = "ADD", mul = "MULTIPLY", min = "LEAST", max = "MOST", ["and"] = "BOTH", ["or"] = "EITHER" }
+
+---@param phi perigee.compiler.Node a reduction
+---@return string macro that joins two parts of it
+function scalar.combiner(phi)
+  local wraps = phi.type == "int" and (phi.reduction == "add" or phi.reduction == "mul")
+  return (wraps and "WRAPPED_" or "") .. COMBINERS[phi.reduction]
+end
+
+---@param phi perigee.compiler.Node a reduction
+---@return string? value that a part starts from; nil if that is the reduction's own first value
+function scalar.identity(phi)
+  local value = phi.reduction == "add" and "-0.0f" or phi.reduction == "mul" and "1"
+  return value and ("(%s)%s"):format(Writer.TYPES[phi.type], value) or nil
+end
+
+return scalar

@@ -1,0 +1,131 @@
+-- The spelling of nodes in a vector loop. A varying value has one variable for each copy.
+local Writer = require "perigee.compiler.emit.writer"
+
+---@class perigee.compiler.Spelling
+---@field w perigee.compiler.Writer
+---@field lanes perigee.compiler.Lanes
+---@field copies integer
+---@field width string the macro that counts a vector's lanes
+local Spelling = {}
+Spelling.__index = Spelling
+
+local ELEMENTS = { int = "i64", float = "f64", f64 = "f64", f32 = "f32" }
+local EXACT = { sqrt = true, floor = true, ceil = true, fabs = true, fmod = true }
+local SIGNS = { add = "+", sub = "-", mul = "*" }
+
+---@param w perigee.compiler.Writer
+---@param lanes perigee.compiler.Lanes
+---@param copies integer
+---@return perigee.compiler.Spelling
+function Spelling.new(w, lanes, copies)
+  return setmetatable({ w = w, lanes = lanes, copies = copies, width = lanes.family:upper() }, Spelling)
+end
+
+---@param type perigee.compiler.Type|string a node's type or an array's
+---@return string
+function Spelling:type(type)
+  local family = self.lanes.family
+  local mask = type == "bool" and (family == "wide" and "i64" or "i32")
+  return (mask or ELEMENTS[type] or type) .. "_" .. family
+end
+
+---@param type perigee.compiler.Type
+---@param scalar string
+---@return string
+function Spelling:splat(type, scalar)
+  return ("SPLAT(%s, %s)"):format(self:type(type), type == "bool" and "-" .. scalar or scalar)
+end
+
+---@param node perigee.compiler.Node
+---@param copy integer
+---@return string
+function Spelling:vector(node, copy)
+  local name = self.w:name(node)
+  return self.lanes.varying[node] and name .. "_v" .. copy or self:splat(node.type, name)
+end
+
+---One lane of a node. What grows evenly is worked out afresh, as that beats taking it from a vector.
+---@param node perigee.compiler.Node
+---@param copy integer
+---@param lane string
+---@return string
+function Spelling:lane(node, copy, lane)
+  local w, loop = self.w, self.lanes.loop
+  if not self.lanes.varying[node] then return w:name(node) end
+  if node == loop.index then
+    return ("(%s + (%d * %s + %s) * %s)"):format(w:name(node), copy, self.width, lane, w:name(loop.step))
+  elseif not self.lanes.slope[node] then
+    return ("%s[%s]"):format(self:vector(node, copy), lane)
+  end
+  return w:expression(node, function(operand)
+    return self:lane(operand, copy, lane)
+  end)
+end
+
+---@param type perigee.compiler.Type
+---@param mask string
+---@param a string
+---@param b string
+---@return string
+function Spelling:blend(type, mask, a, b)
+  return ("blend_%s(%s, %s, %s)"):format(self:type(type), mask, a, b)
+end
+
+---@private
+function Spelling:compare(op, a, b)
+  return ("CONVERT(%s, %s)"):format(self:type "bool", Writer.OPERATORS[op]:format(a, b))
+end
+
+---An operation that a reduction may be, on two vectors.
+---@param op string
+---@param type perigee.compiler.Type
+---@param a string
+---@param b string
+---@return string
+function Spelling:combine(op, type, a, b)
+  if op == "min" then return self:blend(type, self:compare("lt", b, a), b, a) end
+  if op == "max" then return self:blend(type, self:compare("lt", a, b), b, a) end
+  if type == "bool" then return a .. (op == "and" and " & " or " | ") .. b end
+  return (type == "int" and "WRAP_LANES(%s, %s, %s)" or "%s %s %s"):format(a, SIGNS[op], b)
+end
+
+local function by_constant(op, k, a)
+  if op == "shl" and k and k > -64 and k < 64 then
+    return ("(i64_wide)((u64_wide)%s %s %d)"):format(a, k < 0 and ">>" or "<<", math.abs(k))
+  elseif op == "idiv" and k and k > 0 and k & k - 1 == 0 then
+    return ("%s >> %d"):format(a, math.floor(math.log(k, 2) + 0.5))
+  end
+  return nil
+end
+
+---A pure node on whole vectors.
+---@param node perigee.compiler.Node
+---@param copy integer
+---@return string? expression nil if it must be done lane by lane
+function Spelling:expression(node, copy)
+  local op, type, names = node.op, node.type --[[@as perigee.compiler.Type]], {}
+  for k, operand in ipairs(node) do
+    names[k] = self:vector(operand, copy)
+  end
+  local a, b, c = table.unpack(names)
+  if op == "select" then
+    if type == "bool" then return Writer.logic(node, names, "~") end
+    if self.lanes.varying[node[1]] then return self:blend(type, a, b, c) end
+    return ("%s ? %s : %s"):format(self.w:name(node[1]), b, c)
+  end
+  if type == "bool" then return self:compare(op, a, b) end
+  if SIGNS[op] or op == "min" or op == "max" then return self:combine(op, type, a, b) end
+  if Writer.OPERATORS[op] then return Writer.OPERATORS[op]:format(a, b) end
+  if op == "convert" then return ("CONVERT(%s, %s)"):format(self:type(type), a) end
+  if op == "truncate" then return ("saturate_lanes(CONVERT(f64_wide, %s))"):format(a) end
+  if type == "int" or op == "mod" then return by_constant(op, node[2].value, a) end
+  local name = op == "abs" and "fabs" or op
+  self.w.program.functions[("%s_FUNCTION(%s, %s)"):format(
+    EXACT[name] and "EXACT" or "LIBRARY",
+    name,
+    b and "TWO" or "ONE"
+  )] = true
+  return ("%s_%s(%s)"):format(name, self:type(type), table.concat(names, ", "))
+end
+
+return Spelling

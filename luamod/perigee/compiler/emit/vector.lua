@@ -1,0 +1,297 @@
+-- Writes a parallel loop with consecutive iterations in the lanes of vectors. Branches are already
+-- selects; an inner loop that lanes leave at different times runs under a mask until all have.
+local Spelling = require "perigee.compiler.emit.spelling"
+local Writer = require "perigee.compiler.emit.writer"
+local is_contiguous = require("perigee.compiler.lanes").is_contiguous
+local scalar = require "perigee.compiler.emit.scalar"
+
+---The lanes of a copy that are running. nil stands for all of them.
+---@alias perigee.compiler.Mask (fun(copy: integer): string)?
+
+-- An array this large does not stay in the cache anyway.
+local STREAMING_BYTES = 32 << 20
+
+local write_body
+
+local function each_copy(v, format, parts)
+  for copy = 0, v.copies - 1 do
+    v.w:line(format, parts(copy))
+  end
+end
+
+local function any(v, mask)
+  local parts = {}
+  for copy = 0, v.copies - 1 do
+    parts[copy + 1] = "(" .. mask(copy) .. ")"
+  end
+  return ("any_%s(%s)"):format(v.lanes.family, table.concat(parts, " | "))
+end
+
+---Splits the conditions of an effect into a mask, and a prefix that tests what all lanes share.
+local function conditions(v, mask, node)
+  if not v.lanes.varying[node.guard] then return mask, scalar.when(v.w, node) end
+  return function(copy)
+    return (mask and mask(copy) .. " & " or "") .. v:vector(node.guard, copy)
+  end, ""
+end
+
+---Whether even the lanes that are switched off name elements of the array.
+local function is_safe(v, access)
+  local loop = access.home
+  while loop ~= v.lanes.loop do
+    if v.lanes.varying[loop.count] then return false end
+    loop = loop.home
+  end
+  return v.w:is_safe(access)
+end
+
+local function element(v, access, copy, lane)
+  return v.w:element(access, function(subscript)
+    return v:lane(subscript, copy, lane)
+  end)
+end
+
+local function adjacent(v, access, copy)
+  local space = v.w.program.is_global[access.array] and "GLOBAL " or ""
+  return ("*(%sloose_%s *)&%s"):format(space, v:type(access.array.dtype), element(v, access, copy, "0"))
+end
+
+---Does `whole` when it is given and all lanes run, and otherwise `part` in each lane that does.
+local function masked(v, prefix, mask, whole, part)
+  local w = v.w
+  if whole and not mask then return w:line("%s%s;", prefix, whole) end
+  w:line("%s{", prefix)
+  if whole then w:line("if (!any_%s(~(%s))) %s; else", v.lanes.family, mask, whole) end
+  if mask then
+    w:line("for (int lane = 0; lane < %s; lane++) if ((%s)[lane]) %s;", v.width, mask, part)
+  else
+    w:line("EACH_LANE(%s) %s;", v.width, part)
+  end
+  w:line "}"
+end
+
+local statements = {}
+
+function statements.load(v, load, running)
+  local w, mask, prefix = v.w, conditions(v, running, load)
+  if is_safe(v, load) then
+    mask, prefix = nil, ""
+  end
+  if not v.lanes.varying[load] then
+    w:line("%s %s = 0;", Writer.TYPES[load.type], w:name(load))
+    local also = mask and ("if (%s) "):format(any(v, mask)) or ""
+    return w:line("%s%s%s = %s;", prefix, also, w:name(load), w:element(load))
+  end
+  for copy = 0, v.copies - 1 do
+    local name, type = v:vector(load, copy), v:type(load.type)
+    local whole = is_contiguous(v.lanes, load)
+      and ("%s = CONVERT(%s, %s)"):format(name, type, adjacent(v, load, copy))
+    w:line("%s %s = {0};", type, name)
+    masked(v, prefix, mask and mask(copy), whole, ("%s[lane] = %s"):format(name, element(v, load, copy, "lane")))
+  end
+end
+
+---A test of whether a store should bypass the cache, if it ever should.
+local function streams(v, store, copy)
+  local w, array = v.w, store.array
+  local bytes = ({ f64 = 8, i64 = 8, f32 = v.lanes.family == "narrow" and 4 })[array.dtype]
+  if not (bytes and w.stage and array.slot) or w.program.is_loaded[array] then return nil end
+  w.streams = true
+  local size = ("in->input[%d].integer * %s"):format(
+    w.schedule.kernel.plan.register[array.lengths[1]],
+    w:name(array.strides[1])
+  )
+  return ("%s >= %d && CAN_STREAM(&%s)"):format(size, STREAMING_BYTES // bytes, element(v, store, copy, "0"))
+end
+
+function statements.store(v, store, running)
+  local mask, prefix = conditions(v, running, store)
+  local type, contiguous = store.stored.type, is_contiguous(v.lanes, store)
+  for copy = 0, v.copies - 1 do
+    local value, lanes = v:vector(store.stored, copy), mask and mask(copy)
+    local part = ("%s = %s[lane]"):format(element(v, store, copy, "lane"), value)
+    local place = contiguous and adjacent(v, store, copy)
+    local streaming = place and not lanes and streams(v, store, copy)
+    if place and lanes and is_safe(v, store) then
+      value, lanes = v:blend(type, lanes, value, ("CONVERT(%s, %s)"):format(v:type(type), place)), nil
+    end
+    local whole = place and ("%s = CONVERT(%s, %s)"):format(place, v:type(store.array.dtype), value)
+    if streaming then
+      local address = element(v, store, copy, "0")
+      whole = ("{ if (%s) stream((GLOBAL f32 *)&%s, (f32_narrow)%s); else %s; }"):format(streaming, address, value, whole)
+    end
+    masked(v, prefix, lanes, whole, part)
+  end
+end
+
+-- The scalar loop takes over from the first of these lanes, and reports the failure in its turn.
+function statements.check(v, check, running)
+  local mask, prefix = conditions(v, running, check)
+  local function failing(copy)
+    return (mask and mask(copy) .. " & " or "") .. "~" .. v:vector(check[1], copy)
+  end
+  v.w:line("%sif (__builtin_expect(%s, 0)) goto %s;", prefix, any(v, failing), v.exit)
+end
+
+function statements.final() end
+
+local function set_index(v, loop)
+  local w = v.w
+  if not (v.lanes.varying[loop.index] and w.schedule.live.users[loop.index]) then
+    return scalar.set_index(w, loop)
+  end
+  each_copy(v, "const i64_wide %s = %s;", function(copy)
+    local steps = v:combine("mul", "int", v:splat("int", scalar.counter(w, loop)), v:vector(loop.step, copy))
+    return v:vector(loop.index, copy), v:combine("add", "int", v:vector(loop.start, copy), steps)
+  end)
+end
+
+---Ends an iteration. With `running`, lanes that have left keep what is wanted after the loop.
+local function advance(v, loop, running)
+  local w, updates = v.w, {}
+  for _, phi in ipairs(w.schedule.live.phis[loop]) do
+    local varies = v.lanes.varying[phi]
+    for copy = 0, varies and v.copies - 1 or 0 do
+      local name = varies and v:vector(phi, copy) or w:name(phi)
+      local value = varies and v:vector(phi.next, copy) or w:name(phi.next)
+      if running and w.schedule.live.users[phi.final] then
+        value = v:blend(phi.type, running(copy), value, name)
+      end
+      w:line("const %s next_%s = %s;", varies and v:type(phi.type) or Writer.TYPES[phi.type], name, value)
+      updates[#updates + 1] = name
+    end
+  end
+  if running and not loop.again.value then
+    each_copy(v, "%s &= %s;", function(copy)
+      return running(copy), v:vector(loop.again, copy)
+    end)
+  elseif not loop.again.value then
+    w:line("const int again = %s;", w:name(loop.again))
+  end
+  for _, name in ipairs(updates) do
+    w:line("%s = next_%s;", name, name)
+  end
+  if not (running or loop.again.value) then w:line "if (!again) break;" end
+end
+
+local function write_divergent(v, loop, mask)
+  local w, k = v.w, scalar.counter(v.w, loop)
+  local function running(copy)
+    return ("running_%s_v%d"):format(k, copy)
+  end
+  each_copy(v, "%s %s = %s;", function(copy)
+    return v:type "bool", running(copy), mask and mask(copy) or v:splat("bool", "1")
+  end)
+  w:line("for (i64 %s = 0;; %s++) {", k, k)
+  if v.lanes.varying[loop.count] then
+    each_copy(v, "%s &= %s > %s;", function(copy)
+      return running(copy), v:vector(loop.count, copy), k
+    end)
+  elseif loop.count then
+    w:line("if (%s >= %s) break;", k, w:name(loop.count))
+  end
+  w:line("if (!%s) break;", any(v, running))
+  set_index(v, loop)
+  write_body(v, loop, running)
+  advance(v, loop, running)
+  w:line "}"
+end
+
+function statements.loop(v, loop, running)
+  local w, k = v.w, scalar.counter(v.w, loop)
+  local mask, prefix = conditions(v, running, loop)
+  for _, phi in ipairs(w.schedule.live.phis[loop]) do
+    if v.lanes.varying[phi] then
+      each_copy(v, "%s %s = %s;", function(copy)
+        return v:type(phi.type), v:vector(phi, copy), v:vector(phi.init, copy)
+      end)
+    else
+      w:set(loop.home, phi.type, w:name(phi), w:name(phi.init))
+    end
+  end
+  w:line("%s%s{", prefix, mask and ("if (%s) "):format(any(v, mask)) or "")
+  if v.lanes.varying[loop] then
+    write_divergent(v, loop, mask)
+  else
+    w:line("for (i64 %s = 0; %s; %s++) {", k, loop.count and k .. " < " .. w:name(loop.count) or "", k)
+    set_index(v, loop)
+    write_body(v, loop, mask)
+    advance(v, loop)
+    w:line "}"
+  end
+  w:line "}"
+end
+
+local function write_pure(v, node)
+  for copy = 0, v.copies - 1 do
+    local type, name, value = v:type(node.type), v:vector(node, copy), v:expression(node, copy)
+    if value then
+      v.w:line("const %s %s = %s;", type, name, value)
+    else
+      v.w:line("%s %s;", type, name)
+      v.w:line("EACH_LANE(%s) %s[lane] = %s;", v.width, name, v.w:expression(node, function(operand)
+        return v:lane(operand, copy, "lane")
+      end))
+    end
+  end
+end
+
+function write_body(v, loop, running)
+  for _, node in ipairs(v.w.schedule.live.body[loop]) do
+    if statements[node.op] then
+      statements[node.op](v, node, running)
+    elseif v.lanes.vectors[node] then
+      write_pure(v, node)
+    elseif not v.lanes.varying[node] then
+      scalar.statement(v.w, node)
+    end
+  end
+end
+
+local function fold(v, phi)
+  local w, first = v.w, v:vector(phi, 0)
+  for copy = 1, v.copies - 1 do
+    w:line("%s = %s;", first, v:combine(phi.reduction, phi.type, first, v:vector(phi, copy)))
+  end
+  local name, lane = w:name(phi), first .. (phi.type == "bool" and "[lane] != 0" or "[lane]")
+  w:line("EACH_LANE(%s) %s = %s(%s, %s);", v.width, name, scalar.combiner(phi), name, lane)
+end
+
+local function write_pass(w, lanes, last, copies)
+  local v, loop = Spelling.new(w, lanes, copies), lanes.loop
+  local k, phis = scalar.counter(w, loop), w.schedule.live.phis[loop]
+  local enough = ("%s - %s >= %d * %s"):format(last, k, copies, v.width)
+  v.exit = ("end_%s_%d"):format(k, copies)
+  w:line("if (%s) {", enough)
+  for _, phi in ipairs(phis) do
+    each_copy(v, "%s %s = %s;", function(copy)
+      return v:type(phi.type), v:vector(phi, copy), v:splat(phi.type, scalar.identity(phi) or w:name(phi))
+    end)
+  end
+  w:line("for (; %s; %s += %d * %s) {", enough, k, copies, v.width)
+  scalar.set_index(w, loop)
+  if lanes.vectors[loop.index] then
+    each_copy(v, "const i64_wide %s = lane_numbers() * %s + %s;", function(copy)
+      return v:vector(loop.index, copy), w:name(loop.step), v:lane(loop.index, copy, "0")
+    end)
+  end
+  write_body(v, loop)
+  advance(v, loop)
+  w:line "}"
+  w:line("%s:;", v.exit)
+  for _, phi in ipairs(phis) do
+    fold(v, phi)
+  end
+  w:line "}"
+end
+
+---Runs iterations as vectors while enough are left before `last`.
+---@param w perigee.compiler.Writer
+---@param lanes perigee.compiler.Lanes
+---@param last string
+return function(w, lanes, last)
+  w:line "#ifdef HAS_VECTORS"
+  if lanes.copies > 1 then write_pass(w, lanes, last, lanes.copies) end
+  write_pass(w, lanes, last, 1)
+  w:line "#endif"
+end

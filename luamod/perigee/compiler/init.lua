@@ -1,0 +1,114 @@
+-- The kernel compiler, as csrc/lua/kernel.c calls it when a kernel meets new types.
+--
+--   read, decode, lift     bytecode to the graph of graph.lua
+--   analyse                bounds, regions, dependence, and the plan that the host evaluates
+--   schedule, emit/        for each variant: stages and vectors, and the text
+local analyse = require "perigee.compiler.analyse"
+local core = require "perigee.core"
+local emit = require "perigee.compiler.emit.program"
+local plan = require "perigee.compiler.plan"
+local schedule = require "perigee.compiler.schedule"
+
+local compiler = {}
+
+local READ, WRITE = 1, 2
+
+---Registers for a region as a view: its mode, its offset, and its shape.
+local function describe_region(kernel, region)
+  local g, array, out = kernel.graph, region.array, kernel.plan
+  local function int(op, a, b)
+    return g:apply(op, "int", a, type(b) == "number" and g:constant(b) or b)
+  end
+  local offset, touched, shape, whole = array.offset, region.active, {}, {}
+  for d, low in ipairs(region.low) do
+    touched = g:both(touched, g:apply("le", "bool", low, region.high[d]))
+    offset = int("add", offset, int("mul", int("sub", int("min", low, array.lengths[d]), 1), array.strides[d]))
+  end
+  for d, low in ipairs(region.low) do
+    local length = int("add", int("sub", int("max", region.high[d], 0), low), 1)
+    shape[d], whole[d] = out:output(g:select(touched, length, g:constant(0))), out:output(array.lengths[d])
+  end
+  local written = region.writes and WRITE or 0
+  local mode = g:select(region.needed, g:constant(READ | written), g:constant(written))
+  region.touched = touched
+  out:output(touched)
+  out:output(region.exact)
+  out:output(region.needed)
+  return {
+    slot = array.slot.id,
+    origin = out:output(array.offset),
+    planned = { out:output(mode), out:output(g:select(touched, offset, array.offset)), table.unpack(shape) },
+    cautious = { out:output(g:constant(READ | written)), out:output(array.offset), table.unpack(whole) },
+  }
+end
+
+local function map(items, change)
+  local changed = {}
+  for k, item in ipairs(items) do
+    changed[k] = change(item)
+  end
+  return changed
+end
+
+---Analyses a function for the types of these arguments.
+---@param body function
+---@param splits boolean whether it is for perigee.taskloop
+---@param ... any
+---@return table specialization as csrc/lua/kernel_specialization.c reads it
+function compiler.specialize(body, splits, ...)
+  core.base.permit "compilation"
+  local kernel = analyse(body, { ... }, splits)
+  local g, out = kernel.graph, kernel.plan
+  local described = { analysis = kernel, label = "kernel " .. kernel.where, results = #kernel.results }
+  described.merges = splits and require("perigee.compiler.split").prepare(kernel) or {}
+  described.iterations = splits and out:output(kernel.outer.count) or 0
+  described.slots = map(kernel.slots, function(slot)
+    return { parent = slot.parent and slot.parent.id or 0, index = slot.index or 0, key = slot.key, value = slot.value }
+  end)
+  described.inputs = map(kernel.inputs, function(input)
+    local slot, dimension = input.slot and input.slot.id or 0, input.dimension or 0
+    return { field = input.field, slot = slot, dimension = dimension, pinned = input.pinned }
+  end)
+  described.assumptions = map(kernel.assumptions, function(assumption)
+    return out:output(assumption.condition)
+  end)
+  described.regions = map(kernel.regions, function(region)
+    return describe_region(kernel, region)
+  end)
+  for _, loop in ipairs(kernel.live.body[g.root]) do
+    if loop.count and kernel.relies[loop] and plan.knows(loop.count) then
+      out:output(loop.count)
+      out:output(loop.work)
+    end
+  end
+  for _, witness in ipairs(g.witnesses) do
+    out:output(witness)
+  end
+  described.steps, described.needs_f64 = out.steps, kernel.needs_f64 or out.uses_floats
+  return described
+end
+
+---The variant for calls in which these assumptions fail.
+---@param specialization table
+---@param failed integer
+---@return table program
+function compiler.program(specialization, failed)
+  local kernel = specialization.analysis
+  local scheduled = schedule(kernel, failed)
+  if kernel.splits and not scheduled.holds[kernel.outer.loop] then
+    local reason = kernel.outer.loop.obstacle or "its subscripts overflow"
+    require("perigee.compiler.split").refuse(kernel, "its outer loop is not parallel, as " .. reason)
+  end
+  return emit(scheduled)
+end
+
+---@param specialization table
+---@param failed integer
+---@param registers? integer[] as the plan left them; absent if it overflowed
+---@param device string
+---@return string
+function compiler.explain(specialization, failed, registers, device)
+  return require "perigee.compiler.explain" (schedule(specialization.analysis, failed), registers, device)
+end
+
+return compiler

@@ -7,6 +7,7 @@ return gather({ version = "0.1.0" }, "perigee.", {
   "arrays",
   "offload",
   "tasks",
+  "kernels",
   "files",
   "pictures",
   "shoppers",

@@ -55,12 +55,13 @@ static bool find_program(const char *name, char path[PATH_MAX]) {
     return false;
 }
 
-static pg_status make_command(command *cc) {
+static pg_status make_command(command *cc, const char *variant) {
     const pg_simd *simd;
     PG_TRY(pg_active_simd(&simd));
     const char *compiler = setting("PERIGEE_CC") ?: "cc";
-    int length =
-        snprintf(cc->line, sizeof cc->line, "%s %s %s", compiler, common_flags, simd->flags);
+    const char *threads = variant && strcmp(variant, "openmp") == 0 ? " -fopenmp" : "";
+    int length = snprintf(cc->line, sizeof cc->line, "%s %s %s%s", compiler, common_flags,
+                          simd->flags, threads);
     char *rest;
     cc->count = 0;
     for (char *word = strtok_r(cc->line, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
@@ -198,10 +199,10 @@ static pg_status compile(command *cc, const char *text, const char *path) {
     return status;
 }
 
-static pg_status load(const char *text, void **library) {
+static pg_status load(const char *text, const char *variant, void **library) {
     command cc;
     char path[PATH_MAX];
-    PG_TRY(make_command(&cc));
+    PG_TRY(make_command(&cc, variant));
     PG_TRY(find_cache(path));
     digest hash = fingerprint(&cc, text);
     snprintf(path + strlen(path), NAME_ROOM, "/%016" PRIx64 "%016" PRIx64 ".so",
@@ -217,7 +218,7 @@ pg_status pg_compile_entry(const pg_source *source, const char *entry, pg_entry 
     char *text, symbol[256];
     void *library;
     PG_TRY(pg_source_text(source, PG_DIALECT_C, &text));
-    pg_status status = load(text, &library);
+    pg_status status = load(text, source->variant, &library);
     free(text);
     PG_TRY(status);
     snprintf(symbol, sizeof symbol, "pg_entry_%s", entry);

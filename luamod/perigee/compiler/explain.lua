@@ -67,7 +67,7 @@ local function describe_checks(schedule)
 end
 
 ---@param schedule perigee.compiler.Schedule
----@param registers? integer[]
+---@param registers integer[]
 ---@param device string
 ---@return string
 return function(schedule, registers, device)
@@ -75,7 +75,7 @@ return function(schedule, registers, device)
   local lines = { ("kernel %s on %s"):format(kernel.where, device) }
   add_loops(lines, schedule, kernel.graph.root)
   lines[#lines + 1] = describe_checks(schedule)
-  if not registers then
+  if #registers == 0 and #kernel.regions > 0 then
     lines[#lines + 1] = "regions: all of every array, because the bounds overflow"
     return table.concat(lines, "\n")
   end

@@ -124,7 +124,10 @@ local FOLDS = {
       return span // math.abs(step) + 1
     end
   end,
-  min = math.min, max = math.max, abs = math.abs, sqrt = math.sqrt,
+  min = function(a, b) return math.min(a, b) end,
+  max = function(a, b) return math.max(a, b) end,
+  abs = math.abs,
+  sqrt = math.sqrt,
 }
 
 local COMMUTES = { add = true, mul = true, band = true, bor = true, bxor = true, eq = true }

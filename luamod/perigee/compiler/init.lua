@@ -62,8 +62,10 @@ function compiler.specialize(body, splits, ...)
   local described = { analysis = kernel, label = "kernel " .. kernel.where, results = #kernel.results }
   described.merges = splits and require("perigee.compiler.split").prepare(kernel) or {}
   described.iterations = splits and out:output(kernel.outer.count) or 0
+  described.values = {}
   described.slots = map(kernel.slots, function(slot)
-    return { parent = slot.parent and slot.parent.id or 0, index = slot.index or 0, key = slot.key, value = slot.value }
+    described.values[slot.id], slot.value = slot.value, nil -- the analysis must keep no array alive
+    return { parent = slot.parent and slot.parent.id or 0, index = slot.index or 0, key = slot.key }
   end)
   described.inputs = map(kernel.inputs, function(input)
     local slot, dimension = input.slot and input.slot.id or 0, input.dimension or 0
@@ -104,7 +106,7 @@ end
 
 ---@param specialization table
 ---@param failed integer
----@param registers? integer[] as the plan left them; absent if it overflowed
+---@param registers integer[] as the plan left them; empty if it overflowed
 ---@param device string
 ---@return string
 function compiler.explain(specialization, failed, registers, device)

@@ -5,6 +5,7 @@ local prune = require "perigee.compiler.prune"
 local split = {}
 
 local IDENTITIES = { add = 0, mul = 1 }
+local MERGES = { ["and"] = "min", ["or"] = "max" }
 
 ---@param kernel perigee.compiler.Analysis
 ---@param reason string
@@ -54,12 +55,12 @@ local function merge_of(kernel, result, first)
     local is_first = g:apply("eq", "bool", first, g:constant(0))
     phi.init = g:select(is_first, phi.init, g:constant(identity, phi.type), phi.type)
   end
-  return phi.reduction
+  return MERGES[phi.reduction] or phi.reduction
 end
 
 ---Raises an error unless the parts together do what the whole would.
 ---@param kernel perigee.compiler.Analysis
----@return perigee.compiler.Reduction[] merges one for each result
+---@return string[] merges one for each result
 function split.prepare(kernel)
   check_shape(kernel)
   local merges, first = {}, nil

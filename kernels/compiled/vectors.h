@@ -23,10 +23,17 @@
 #define NARROW 4
 #endif
 
+#define EACH_LANE(lanes) UNROLL for (int lane = 0; lane < lanes; lane++)
+
 #define DEFINE_VECTOR(type, family, lanes)                                                         \
     typedef type type##_##family __attribute__((vector_size(sizeof(type) * lanes)));               \
     typedef type##_##family loose_##type##_##family                                                \
-        __attribute__((aligned(sizeof(type)), may_alias));
+        __attribute__((aligned(sizeof(type)), may_alias)); \
+    INLINE type##_##family zero_##type##_##family(void) { \
+        type##_##family zero; \
+        EACH_LANE(lanes) zero[lane] = 0; \
+        return zero; \
+    }
 DEFINE_VECTOR(f64, wide, WIDE)
 DEFINE_VECTOR(f32, wide, WIDE)
 DEFINE_VECTOR(i64, wide, WIDE)
@@ -36,8 +43,7 @@ DEFINE_VECTOR(u8, wide, WIDE)
 DEFINE_VECTOR(f32, narrow, NARROW)
 DEFINE_VECTOR(i32, narrow, NARROW)
 
-#define EACH_LANE(lanes) UNROLL for (int lane = 0; lane < lanes; lane++)
-#define SPLAT(type, x) ((x) - (type){0})
+#define SPLAT(type, x) ((x) - zero_##type())
 #define CONVERT(type, v) __builtin_convertvector(v, type)
 #define WRAP_LANES(a, operator, b) ((i64_wide)((u64_wide)(a) operator(u64_wide)(b)))
 

@@ -86,7 +86,7 @@ function statements.load(v, load, running)
     local name, type = v:vector(load, copy), v:type(load.type)
     local whole = is_contiguous(v.lanes, load)
       and ("%s = CONVERT(%s, %s)"):format(name, type, adjacent(v, load, copy))
-    w:line("%s %s = {0};", type, name)
+    w:line("%s %s = zero_%s();", type, name, type)
     masked(v, prefix, mask and mask(copy), whole, ("%s[lane] = %s"):format(name, element(v, load, copy, "lane")))
   end
 end

@@ -61,6 +61,7 @@ static void prune(const bench *at, patch *home) {
                          outer.members + outer.starts[row + 1], radius, kept);
         inner.starts[row + 1] = (u32)(kept - inner.members);
     }
+    *kept = 0; // the force loop looks one tile ahead
     real4 *then = home->pruned_at;
     for (size_t m = 0; m < home->member_count; m++)
         for (int axis = 0; axis < 3; axis++)
@@ -81,26 +82,42 @@ typedef struct {
     tallies sums;
 } row_sums;
 
+// A tile on its way through the loop.
+typedef struct {
+    size_t member;
+    triple apart;
+    realv r2;
+    interaction pair;
+} tile;
+
+INLINE tile measure_tile(const bench *at, const row_sums *row, size_t m) {
+    triple apart = minus(row->at, member_at(at->members + m * MEMBER_REALS));
+    return (tile){.member = m, .apart = apart, .r2 = length2(apart)};
+}
+
 // Of a cluster with itself, `self` keeps each pair once.
-INLINE void meet_tile(const bench *at, const law_values *about, row_sums *row, size_t m,
-                      const maskv *self, form as) {
-    const real *member = at->members + m * MEMBER_REALS;
+INLINE tile evaluate_tile(const bench *at, const law_values *about, row_sums *row, tile next,
+                          const maskv *self, form as) {
+    const real *member = at->members + next.member * MEMBER_REALS;
     realv values[VALUE_SLOTS];
     for (int k = 0; k < LAW_VALUES; k++)
         values[k] = repeat_quad(member + MEMBER_VALUES + k * CLUSTER);
     if (as.typed)
         row->with = typed_coefficients(
             at->table, about, row->types + repeat_whole_quad((const whole *)member + MEMBER_TYPES));
-    triple apart = minus(row->at, member_at(member));
-    realv r2 = length2(apart);
-    maskv inside = below(r2, row->with.row[ROW_CUTOFF2]);
-    interaction pair = interact_where(self ? both(inside, *self) : inside, r2, &row->with,
-                                      row->values, values, as.typed, as.shift);
-    triple force = times(pair.force_over_r, apart);
-    row->force = plus(row->force, force);
-    real *sum = at->sums + m * SUM_REALS;
-    store_triple(sum, LANES, minus(load_triple(sum, LANES), force));
-    if (as.tallied) tally(&row->sums, pair.energy, apart, force);
+    maskv inside = below(next.r2, row->with.row[ROW_CUTOFF2]);
+    next.pair = interact_where(self ? both(inside, *self) : inside, next.r2, &row->with,
+                               row->values, values, as.typed, as.shift);
+    return next;
+}
+
+INLINE void apply_tile(const bench *at, row_sums *row, tile done, form as) {
+    real *sum = at->sums + done.member * SUM_REALS;
+    triple pushed = load_triple(sum, LANES);
+    push_apart(&row->force, &pushed, done.pair.force_over_r, done.apart);
+    store_triple(sum, LANES, pushed);
+    if (as.tallied)
+        tally(&row->sums, done.pair.energy, done.apart, times(done.pair.force_over_r, done.apart));
 }
 
 // Each quad holds the force on one body of the row. Its sum goes to that body's lane of the quad.
@@ -123,9 +140,17 @@ INLINE void meet_tiles(bench at, patch *home, form as) {
 
         const realv gap = member_lanes() - row_lane_numbers(r);
         const maskv later = below(splat(0), gap), same = below(gap * gap, splat(1));
-        meet_tile(&at, &about, &row, r / CLUSTER_ROWS, &later, as);
-        for (size_t t = list.starts[r], end = list.starts[r + 1]; t < end; t++)
-            meet_tile(&at, &about, &row, list.members[t], NULL, as);
+        // Three tiles are under way at once, since each is one long chain of operations.
+        const u32 *m = list.members + list.starts[r], *end = list.members + list.starts[r + 1];
+        tile ready = measure_tile(&at, &row, r / CLUSTER_ROWS);
+        tile measured = measure_tile(&at, &row, *m);
+        ready = evaluate_tile(&at, &about, &row, ready, &later, as);
+        for (; m < end; m++) {
+            apply_tile(&at, &row, ready, as);
+            ready = evaluate_tile(&at, &about, &row, measured, NULL, as);
+            measured = measure_tile(&at, &row, m[1]);
+        }
+        apply_tile(&at, &row, ready, as);
 
         real *sum = at.sums + r / CLUSTER_ROWS * SUM_REALS;
         triple own = {as_member_sum(row.force.x, same), as_member_sum(row.force.y, same),

@@ -6,23 +6,21 @@ local melt = { density = 0.8442, temperature = 1.44, cutoff = 2.5, dt = 0.005, w
 
 ---With the OPENMP package, and a list that is rebuilt every 20 steps without checking.
 ---@param cells integer
+---@param changes? table<string, string> commands instead of the melt's, by the names below
 ---@return number seconds
 ---@return string version
-function melt.lammps(cells)
+function melt.lammps(cells, changes)
   local lmp = tools.program("lmp", "lmp")
-  local steps = 300
+  local steps, given = 300, changes or {}
   tools.write("melt.lammps", table.concat({
     "units lj",
-    "lattice fcc " .. melt.density,
+    given.lattice or "lattice fcc " .. melt.density,
     ("region all block 0 %d 0 %d 0 %d"):format(cells, cells, cells),
-    "create_box 1 all",
-    "create_atoms 1 box",
-    "mass 1 1",
-    ("velocity all create %g 1"):format(melt.temperature),
-    "pair_style lj/cut " .. melt.cutoff,
-    "pair_coeff * * 1 1",
-    "neighbor 0.3 bin",
-    "neigh_modify every 20 delay 0 check no",
+    given.bodies or "create_box 1 all\ncreate_atoms 1 box",
+    "mass * 1",
+    given.velocity or ("velocity all create %g 1"):format(melt.temperature),
+    given.pair or ("pair_style lj/cut %g\npair_coeff * * 1 1"):format(melt.cutoff),
+    given.list or "neighbor 0.3 bin\nneigh_modify every 20 delay 0 check no",
     "timestep " .. melt.dt,
     "fix move all nve",
     "run " .. melt.warm_up,

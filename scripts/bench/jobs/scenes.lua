@@ -1,0 +1,122 @@
+-- Cutoff jobs other than the melt: other sizes beside the melt itself, other systems beside LAMMPS.
+local melt = require "bench.peers.melt"
+local nbody = require "perigee.nbody"
+local perigee = require "perigee"
+
+---@param cells integer
+---@param given? table
+---@return perigee.Bodies
+local function crystal(cells, given)
+  local all = { kind = "fcc", cells = cells, seed = 1 }
+  all.density, all.temperature = melt.density, melt.temperature
+  for name, value in pairs(given or {}) do
+    all[name] = value
+  end
+  return nbody.lattice(all)
+end
+
+---Seconds a step, after warming up.
+---@param bodies perigee.Bodies
+---@param law? table
+---@param box? table
+---@return number
+local function step_time(bodies, law, box)
+  local pair = nbody.lennard_jones(law or { cutoff = melt.cutoff })
+  local sim <close> = nbody.simulation { bodies = bodies, pair = pair, dt = melt.dt, box = box }
+  local steps = math.max(100, 10000000 // sim.n)
+  sim:run(melt.warm_up)
+  local start = perigee.clock()
+  sim:run(steps)
+  return (perigee.clock() - start) / steps
+end
+
+---A ball of about 32,000 bodies, cool enough to hold together.
+---@return perigee.Bodies
+local function droplet()
+  local block = crystal(25, { temperature = 1 })
+  local radius, velocity = block.box[1] / 2, block.velocity:totable()
+  local kept = { position = {}, velocity = {} }
+  for i, x in ipairs(block.position:totable()) do
+    if (x[1] - radius) ^ 2 + (x[2] - radius) ^ 2 + (x[3] - radius) ^ 2 < radius ^ 2 then
+      table.insert(kept.position, x)
+      table.insert(kept.velocity, velocity[i])
+    end
+  end
+  return nbody.bodies(kept)
+end
+
+---@param name string
+---@param most number times the melt's cost for a body
+---@param make fun(): perigee.Bodies
+---@return table row
+local function beside_melt(name, most, make)
+  return {
+    name = "scene-" .. name,
+    job = "A body's step, beside that in the melt of 32000",
+    target = math.floor(100 / most) / 100,
+    peer = function()
+      return step_time(crystal(20)) / 32000, "perigee's melt"
+    end,
+    ours = function()
+      local bodies = make()
+      return step_time(bodies) / bodies.n
+    end,
+  }
+end
+
+---@param name string
+---@param job string
+---@param commands table<string, string>
+---@param ours fun(): number
+---@return table row
+local function beside_lammps(name, job, commands, ours)
+  return {
+    name = "scene-" .. name,
+    job = job .. ", 32000 bodies, a step",
+    ours = ours,
+    peer = function()
+      return melt.lammps(20, commands)
+    end,
+  }
+end
+
+return {
+  beside_melt("864", 2.5, function()
+    return crystal(6)
+  end),
+  beside_melt("340736", 1.3, function()
+    return crystal(44)
+  end),
+  beside_melt("droplet", 1.5, droplet),
+  beside_lammps("mixture", "A Kob-Andersen mixture", {
+    lattice = "lattice fcc 1.2",
+    bodies = "create_box 2 all\ncreate_atoms 1 box\ngroup b id 5:32000:5\nset group b type 2",
+    pair = "pair_style lj/cut 2.5\npair_coeff 1 1 1 1\n"
+      .. "pair_coeff 1 2 1.5 0.8 2\npair_coeff 2 2 0.5 0.88 2.2",
+  }, function()
+    local types = perigee.full(32000, 1, "i32")
+    types:slice { 5, 32000, 5 }:fill(2)
+    return step_time(crystal(20, { density = 1.2, type = types }), {
+      epsilon = { { 1, 1.5 }, { 1.5, 0.5 } },
+      sigma = { { 1, 0.8 }, { 0.8, 0.88 } },
+      cutoff = { { 2.5, 2 }, { 2, 2.2 } },
+    })
+  end),
+  beside_lammps("gas", "A gas at density 0.01", {
+    lattice = "lattice fcc 0.01",
+    list = "neighbor 2 bin\nneigh_modify every 5 delay 0 check yes",
+  }, function()
+    return step_time(crystal(20, { density = 0.01 }))
+  end),
+  beside_lammps("slab", "A slab with twice its depth of vacuum", {
+    bodies = "create_box 1 all\ncreate_atoms 1 box\nchange_box all z scale 3",
+  }, function()
+    local bodies = crystal(20)
+    return step_time(bodies, nil, { bodies.box[1], bodies.box[2], 3 * bodies.box[3] })
+  end),
+  beside_lammps("cutoff-5", "The melt with a cutoff of 5", {
+    pair = "pair_style lj/cut 5\npair_coeff * * 1 1",
+  }, function()
+    return step_time(crystal(20), { cutoff = 5 })
+  end),
+}

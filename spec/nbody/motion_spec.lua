@@ -1,0 +1,171 @@
+local devices = require "spec.support.devices"
+local nbody = require "perigee.nbody"
+local pairs_of = require "spec.support.pairs"
+local perigee = require "perigee"
+
+local function with(given, more)
+  for name, value in pairs(more or {}) do
+    given[name] = value
+  end
+  return given
+end
+
+devices.each(function(device)
+  local function cluster(more)
+    return nbody.simulation(with({
+      bodies = nbody.lattice {
+        kind = "sc", cells = 4, spacing = 1.1, periodic = false, temperature = 0.2, seed = 5,
+      },
+      pair = nbody.lennard_jones {},
+      dt = 0.005,
+      device = device,
+    }, more))
+  end
+
+  local function liquid(more)
+    return nbody.simulation(with({
+      bodies = nbody.lattice {
+        kind = "fcc", cells = 5, density = 0.8442, temperature = 2, seed = 5,
+      },
+      pair = nbody.lennard_jones { cutoff = 2.5 },
+      dt = 0.005,
+      device = device,
+    }, more))
+  end
+
+  describe("integrators", function()
+    it("Verlet's energy error is of second order", function()
+      local errors = {}
+      for k, steps in ipairs { 50, 100 } do
+        local sim <close> = cluster { precision = "double", dt = 0.2 / steps }
+        local before = sim:measure().total
+        sim:run(steps)
+        errors[k] = sim:measure().total - before
+      end
+      assert.close(4, errors[1] / errors[2], 0.02)
+    end)
+
+    it("Taylor's step follows its formula, with each body's own mass", function()
+      local mass = perigee.linspace(1, 3, 64)
+      local bodies = nbody.bodies {
+        position = pairs_of.jostled(64, 1.1, 1),
+        velocity = perigee.random({ 64, 3 }, { seed = 2 }),
+        mass = mass,
+      }
+      local sim <close> = cluster { bodies = bodies, precision = "double", integrator = "taylor" }
+      local a, dt = sim.force / mass:reshape { 64, 1 }, sim.dt
+      sim:run(1)
+      assert.close(bodies.position + bodies.velocity * dt + a * (dt * dt / 2), sim.position, 1e-14)
+      assert.close(bodies.velocity + a * dt, sim.velocity, 1e-14)
+    end)
+
+    it("give the published lattice's kinetic energies", function()
+      for epsilon, expected in pairs { [-0.25] = { 13.3, 0.05 }, [0.25] = { 0.092, 0.0005 } } do
+        local sim <close> = cluster {
+          bodies = nbody.lattice { kind = "sc", cells = 12, spacing = 1, periodic = false },
+          pair = nbody.lennard_jones { epsilon = epsilon },
+          integrator = "taylor",
+          dt = 0.01,
+        }
+        sim:run(20)
+        assert.within(expected[1], sim:measure().kinetic / sim.n, expected[2])
+      end
+    end)
+
+    it("can be composed from kicks and drifts", function()
+      local whole <close>, composed = liquid(), liquid()
+      whole:run(25)
+      for _ = 1, 25 do
+        composed:kick(0.0025)
+        composed:drift(0.005)
+        composed:forces()
+        composed:kick(0.0025)
+      end
+      assert.same(whole.position:totable(), composed.position:totable())
+      assert.same(whole.velocity:totable(), composed.velocity:totable())
+    end)
+  end)
+
+  for name, make in pairs { ["all pairs"] = cluster, ["a cutoff"] = liquid } do
+    for _, precision in ipairs(pairs_of.precisions) do
+      it(("a run of %s in %s is the same however it is split or watched"):format(name, precision),
+        function()
+          local function ending(run)
+            local sim <close> = make { precision = precision }
+            run(sim)
+            return { sim.position:totable(), sim.velocity:totable(), sim:measure(), sim.time }
+          end
+          local whole = ending(function(sim)
+            sim:run(100)
+          end)
+          assert.same(whole, ending(function(sim)
+            for _ = 1, 10 do
+              sim:run(10)
+            end
+          end))
+          assert.same(whole, ending(function(sim)
+            sim:measure()
+            sim:run { steps = 100, every = 7, callback = function()
+              return sim:measure(), sim.position[1][1], sim.force[2][2], sim:wrapped()
+            end }
+          end))
+        end)
+    end
+  end
+
+  describe("neighbour lists never miss a pair", function()
+    local function gas(n, density, temperature, box_of)
+      local points, side = pairs_of.jostled(n, density ^ (-1 / 3), 3)
+      local velocity = perigee.random({ n, 3 }, { seed = 4, distribution = "normal" })
+      local box = box_of and box_of(side) or { side, side, side }
+      return nbody.bodies { position = points, velocity = velocity * temperature ^ 0.5, box = box }
+    end
+
+    local function sheared(side)
+      return { vectors = { { side, 0, 0 }, { 0.45 * side, side, 0 }, { 0, -0.3 * side, side } } }
+    end
+
+    local runs = {
+      hot = { gas(512, 0.7, 20), 0.001 },
+      dense = { gas(512, 1.15, 2), 0.004 },
+      dilute = { gas(1000, 0.02, 10), 0.004 },
+      sheared = { gas(512, 0.6, 3, sheared), 0.004 },
+    }
+    for name, run in pairs(runs) do
+      it("in a " .. name .. " run", function()
+        local law = { cutoff = 2.5 }
+        local given = { bodies = run[1], dt = run[2], precision = "double" }
+        local sim <close> = liquid(given)
+        -- A fresh list at every step, whose forces are those of a direct sum at the last.
+        local fresh <close> = liquid(with(given, { device = "serial" }))
+        sim:run { steps = 60, callback = function()
+          fresh.position:assign(sim.position)
+          fresh:set { pair = nbody.lennard_jones(law) }
+          assert.is_true((sim.force - fresh.force):norm() <= 1e-12 * fresh.force:norm())
+        end }
+        assert.close(pairs_of.direct_sum(sim:bodies(), law).force, sim.force, 1e-12)
+        assert.is_true(sim:timing().searches > 2)
+      end)
+    end
+
+    it("when one body crosses 50 boxes a step", function()
+      local sim <close> = liquid { bodies = gas(27, 0.01, 0.01), precision = "double" }
+      local speed = 50.3 * sim.box[1] / sim.dt
+      sim.velocity[1][1] = speed
+      local start = sim.position[1][1]
+      sim:run(10)
+      assert.close(start + speed * sim.time, sim.position[1][1], 1e-6)
+      assert.close(pairs_of.direct_sum(sim:bodies(), { cutoff = 2.5 }).force, sim.force, 1e-9)
+    end)
+  end)
+
+  it("positions are unwrapped and stay in the user's order", function()
+    local bodies = nbody.lattice { kind = "sc", cells = 8, spacing = 3 }
+    bodies.velocity:fill(7)
+    local sim <close> = liquid { bodies = bodies, dt = 0.1 }
+    sim:run(100)
+    assert.within(bodies.position + 70, sim.position, 1e-11)
+    local wrapped = sim:wrapped()
+    assert.is_true(wrapped:min() >= 0 and wrapped:max() < 24)
+  end)
+end)

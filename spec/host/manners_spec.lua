@@ -48,10 +48,10 @@ describe("the module", function()
 
   it("exports only its public symbols", function()
     local function exported(...)
-      return child.output(child.run { "nm", "--defined-only", "--just-symbols", ... })
+      return child.output(child.run { "nm", "-g", "--defined-only", "--just-symbols", ... })
     end
     assert.equal("luaopen_perigee_core\n", exported("-D", paths.build .. "/lib/perigee/core.so"))
-    local static = exported("-g", paths.build .. "/lib/libperigee.a")
+    local static = exported(paths.build .. "/lib/libperigee.a")
     assert.matches("perigee_open", static)
     assert.equal("", (static:gsub("perigee_[%l_]+\n", ""):gsub("__odr_asan%S+\n", "")))
   end)

@@ -58,8 +58,9 @@ describe("make install", function()
     end)
 
     it("runs a user's script with its arguments", function()
-      folder:write("mine.lua", [[io.write(require("perigee").full(2, 0 + ...):sum(), arg[1])]])
-      assert.equal("6.03", child.output(command { "run", "mine.lua", "3" }))
+      folder:write("mine.lua", [[
+        io.write(require("perigee").full(2, 0 + ...):sum(), " ", arg[1])]])
+      assert.equal("6 3", child.output(command { "run", "mine.lua", "3" }))
     end)
 
     it("has a prompt, at which kernels can be typed and help asked for", function()

@@ -73,7 +73,7 @@ int perigee_open(lua_State *L) {
 }
 
 void perigee_configure(lua_State *L, const perigee_settings *settings) {
-    pg_runtime_limit(pg_lua_runtime(L), settings->memory_limit ? settings->memory_limit : SIZE_MAX);
+    pg_lua_limit_memory(L, settings->memory_limit ? settings->memory_limit : SIZE_MAX);
     pg_lua_state *state = pg_lua_state_of(L);
     state->denied = (settings->deny_files ? PG_LUA_FILES : 0) |
                     (settings->deny_compilation ? PG_LUA_COMPILATION : 0);

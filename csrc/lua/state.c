@@ -24,7 +24,7 @@ static int close_state(lua_State *L) {
 
 static pg_lua_state *new_state(lua_State *L) {
     pg_lua_state *state = lua_newuserdatauv(L, sizeof *state, 0);
-    *state = (pg_lua_state){.collect_above = LEAST_COLLECTION_BYTES};
+    *state = (pg_lua_state){.collect_above = LEAST_COLLECTION_BYTES, .memory_limit = SIZE_MAX};
     lua_createtable(L, 0, 1);
     lua_pushcfunction(L, close_state);
     lua_setfield(L, -2, "__gc");
@@ -47,14 +47,26 @@ pg_runtime *pg_lua_runtime(lua_State *L) {
     return runtime;
 }
 
+// The next collection comes when the live bytes have doubled, or half of the room left is used.
+static void plan_collection(pg_lua_state *state) {
+    size_t live = pg_runtime_bytes(state->runtime);
+    size_t growth = live > LEAST_COLLECTION_BYTES / 2 ? live : LEAST_COLLECTION_BYTES - live;
+    size_t room = state->memory_limit > live ? state->memory_limit - live : 0;
+    state->collect_above = live + (growth < room / 2 ? growth : room / 2);
+}
+
+void pg_lua_limit_memory(lua_State *L, size_t bytes) {
+    pg_runtime_limit(pg_lua_runtime(L), bytes);
+    pg_lua_state_of(L)->memory_limit = bytes;
+    plan_collection(pg_lua_state_of(L));
+}
+
 void pg_lua_reclaim(lua_State *L, bool urgent) {
     pg_lua_state *state = pg_lua_state_of(L);
     if (!state->runtime) return;
     if (!urgent && pg_runtime_bytes(state->runtime) <= state->collect_above) return;
     lua_gc(L, LUA_GCCOLLECT);
-    size_t twice_live = 2 * pg_runtime_bytes(state->runtime);
-    state->collect_above =
-        twice_live > LEAST_COLLECTION_BYTES ? twice_live : LEAST_COLLECTION_BYTES;
+    plan_collection(state);
 }
 
 void pg_lua_permit(lua_State *L, pg_lua_ability ability) {

@@ -11,7 +11,7 @@
 
 typedef struct {
     pg_runtime *runtime; // NULL once the state is closing
-    size_t collect_above;
+    size_t collect_above, memory_limit;
     atomic_bool cancelled;
     unsigned denied; // of pg_lua_ability
     void (*log)(void *context, const char *text);
@@ -22,6 +22,8 @@ typedef struct {
 
 // Makes it on first use. It lives until the Lua state is closed.
 pg_lua_state *pg_lua_state_of(lua_State *L);
+
+void pg_lua_limit_memory(lua_State *L, size_t bytes);
 
 // Pushes the table of bindings.
 int pg_lua_open_core(lua_State *L);

@@ -50,7 +50,9 @@ describe("the module", function()
     local function exported(...)
       return child.output(child.run { "nm", "-g", "--defined-only", "--just-symbols", ... })
     end
-    assert.equal("luaopen_perigee_core\n", exported("-D", paths.build .. "/lib/perigee/core.so"))
+    -- The linker lists the bounds of sections too, though it marks them as hidden.
+    local loadable = exported("-D", paths.build .. "/lib/perigee/core.so")
+    assert.equal("luaopen_perigee_core\n", (loadable:gsub("__st%l+_pg_%S+\n", "")))
     local static = exported(paths.build .. "/lib/libperigee.a")
     assert.matches("perigee_open", static)
     assert.equal("", (static:gsub("perigee_[%l_]+\n", ""):gsub("__odr_asan%S+\n", "")))

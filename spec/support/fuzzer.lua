@@ -75,7 +75,9 @@ local function option_table(class, depth)
   local made = {}
   for _, field in ipairs(index.fields(class)) do
     local name, optional = field.name:match "^([%w_]+)(%??)$"
-    if name and (optional == "" or math.random(5) == 1) then made[name] = generate(field, depth) end
+    -- Pictures of the default size would take most of the time.
+    local is_needed = optional == "" or name == "width" or name == "height"
+    if name and (is_needed or math.random(5) == 1) then made[name] = generate(field, depth) end
   end
   return made
 end
@@ -107,7 +109,8 @@ local function arguments_for(entry)
   local list = { n = #entry.parameters + (math.random(10) == 1 and 1 or 0) }
   for i = 1, list.n do
     local parameter = entry.parameters[i] or { name = "", type = "any" }
-    local is_left_out = parameter.name:find "%?$" and math.random(2) == 1
+    local is_left_out = parameter.name:find "%?$" and not parameter.type:find "Options"
+      and math.random(2) == 1
     if not is_left_out then list[i] = generate(parameter, 0) end
   end
   return table.unpack(list, 1, list.n)

@@ -17,17 +17,16 @@ static size_t cost_of(map_operation operation) {
 }
 
 static pg_status launch_map(pg_place *place, pg_buffer *const *buffers, void *arguments) {
-    static const pg_source sources[] = {
-        {"array/map", "u8", NULL},  {"array/map", "i32", NULL}, {"array/map", "i64", NULL},
-        {"array/map", "f32", NULL}, {"array/map", "f64", NULL},
+    static const pg_fixed_kernel kernels[][PG_DTYPE_COUNT] = {
+        PG_KERNEL_FOR_EACH_DTYPE("array/map", "map_arithmetic"),
+        PG_KERNEL_FOR_EACH_DTYPE("array/map", "map_transcendental"),
     };
     const map_job *job = arguments;
     const map_values *values = &job->values;
     if (values->count == 0) return PG_OK;
     bool transcendental = values->operation >= MAP_FIRST_TRANSCENDENTAL;
     pg_kernel *kernel;
-    PG_TRY(pg_place_kernel(place, &sources[values->out.holds],
-                           transcendental ? "map_transcendental" : "map_arithmetic", &kernel));
+    PG_TRY(pg_place_fixed_kernel(place, &kernels[transcendental][values->out.holds], &kernel));
     size_t groups = pg_place_groups(place, values->count, cost_of(values->operation));
     return PG_LAUNCH(place, kernel, groups, *values, buffers[0], buffers[job->x_access],
                      buffers[job->y_access]);

@@ -32,14 +32,15 @@ typedef struct {
 
 static pg_status launch_pass(pg_place *place, pass step, pg_buffer *out, pg_buffer *x,
                              pg_buffer *y) {
-    static const pg_source sources[] = {
-        {"array/reduce", "u8", NULL},  {"array/reduce", "i32", NULL}, {"array/reduce", "i64", NULL},
-        {"array/reduce", "f32", NULL}, {"array/reduce", "f64", NULL},
+    static const pg_fixed_kernel kernels[][PG_DTYPE_COUNT] = {
+        PG_KERNEL_FOR_EACH_DTYPE("array/reduce", "reduce_sums"),
+        PG_KERNEL_FOR_EACH_DTYPE("array/reduce", "reduce_extremes"),
+        PG_KERNEL_FOR_EACH_DTYPE("array/reduce", "reduce_across"),
     };
-    bool sums = !step.across && !is_extreme(step.values->operation);
-    const char *entry = sums ? "reduce_sums" : step.across ? "reduce_across" : "reduce_extremes";
+    int kind = step.across ? 2 : is_extreme(step.values->operation);
+    bool sums = kind == 0;
     pg_kernel *kernel;
-    PG_TRY(pg_place_kernel(place, &sources[step.dtype], entry, &kernel));
+    PG_TRY(pg_place_fixed_kernel(place, &kernels[kind][step.dtype], &kernel));
     return sums ? PG_LAUNCH(place, kernel, step.groups, *step.values, out, x, y)
                 : PG_LAUNCH(place, kernel, step.groups, *step.values, out, x);
 }

@@ -19,6 +19,14 @@ typedef struct {
     pg_number number;
 } pg_input;
 
+// A list of pg_fixed_kernel, by dtype.
+#define PG_KERNEL_FOR_EACH_DTYPE(unit, entry)                                                      \
+    {{{unit, "u8", NULL}, entry},                                                                  \
+     {{unit, "i32", NULL}, entry},                                                                 \
+     {{unit, "i64", NULL}, entry},                                                                 \
+     {{unit, "f32", NULL}, entry},                                                                 \
+     {{unit, "f64", NULL}, entry}}
+
 enum { PG_PLAN_ACCESSES = 3, PG_PLAN_BYTES = 512 };
 
 // A task with room for all that it points to, so it must stay where it was begun. It holds no

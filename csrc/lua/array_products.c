@@ -1,6 +1,7 @@
 // perigee.matmul, and the shopping of perigee.shoppers.
 #include "array/matmul.h"
 #include "lua/array_parts.h"
+#include "runtime/spawn.h"
 
 // A second or so on a slow device: between chunks Ctrl-C is seen, and a GPU's watchdog is reset.
 static const double MULTIPLY_ADDS_PER_CHUNK = 0x1p35;
@@ -8,7 +9,7 @@ static const double MULTIPLY_ADDS_PER_CHUNK = 0x1p35;
 // `cost` is the multiply-adds of the whole plan.
 static void submit_in_chunks(lua_State *L, const pg_plan *plan, double cost) {
     int64_t iterations = plan->task.iterations;
-    if (cost <= MULTIPLY_ADDS_PER_CHUNK || iterations < 2) {
+    if (cost <= MULTIPLY_ADDS_PER_CHUNK || iterations < 2 || pg_current_spawning(pg_lua_runtime(L))) {
         pg_lua_submit(L, &plan->task, NULL);
         return;
     }

@@ -14,6 +14,7 @@ enum {
 typedef struct pg_built {
     struct pg_built *next;
     pg_kernel *kernel;
+    _Atomic(const pg_fixed_kernel *) fixed; // what last described it, if anything
     uint64_t hash;
     char key[]; // its names, each with its final zero
 } pg_built;
@@ -75,47 +76,67 @@ static bool is_named(const pg_built *built, const kernel_key *key) {
     return true;
 }
 
-static pg_kernel *find_kernel(pg_place *place, const kernel_key *key) {
+static pg_built *find_kernel(pg_place *place, const kernel_key *key) {
     for (pg_built *built = place->kernels[key->hash % PG_KERNEL_BUCKETS]; built;
          built = built->next)
-        if (is_named(built, key)) return built->kernel;
+        if (is_named(built, key)) return built;
     return NULL;
 }
 
 static pg_status build_kernel(pg_place *place, const pg_source *source, const char *entry,
-                              const kernel_key *key, pg_kernel **kernel) {
+                              const kernel_key *key, pg_built **made) {
     size_t size = sizeof(pg_built);
     for (size_t i = 0; i < PG_COUNT_OF(key->names); i++) size += strlen(key->names[i]) + 1;
     pg_built *built = malloc(size);
     if (!built) return pg_no_memory(size, 1);
-    pg_status status = place->device->backend->build(place->queue, source, entry, kernel);
+    pg_status status = place->device->backend->build(place->queue, source, entry, &built->kernel);
     if (status != PG_OK) {
         free(built);
         return status;
     }
     char *name = built->key;
     for (size_t i = 0; i < PG_COUNT_OF(key->names); i++) name = stpcpy(name, key->names[i]) + 1;
-    built->kernel = *kernel;
+    built->fixed = NULL;
     built->hash = key->hash;
     built->next = place->kernels[key->hash % PG_KERNEL_BUCKETS];
-    place->kernels[key->hash % PG_KERNEL_BUCKETS] = built;
+    place->kernels[key->hash % PG_KERNEL_BUCKETS] = *made = built;
     return PG_OK;
 }
 
-pg_status pg_place_kernel(pg_place *place, const pg_source *source, const char *entry,
-                          pg_kernel **kernel) {
+static pg_status find_or_build(pg_place *place, const pg_source *source, const char *entry,
+                               pg_built **built) {
     kernel_key key = {{source->unit, source->variant, source->text, entry}, 0};
     for (size_t i = 0; i < PG_COUNT_OF(key.names); i++) {
         if (!key.names[i]) key.names[i] = "";
         key.hash = pg_hash_text(key.hash, key.names[i]);
     }
-    *kernel = find_kernel(place, &key);
-    if (*kernel) return PG_OK;
+    *built = find_kernel(place, &key);
+    if (*built) return PG_OK;
     pthread_mutex_lock(&place->building);
-    *kernel = find_kernel(place, &key);
-    pg_status status = *kernel ? PG_OK : build_kernel(place, source, entry, &key, kernel);
+    *built = find_kernel(place, &key);
+    pg_status status = *built ? PG_OK : build_kernel(place, source, entry, &key, built);
     pthread_mutex_unlock(&place->building);
     return status;
+}
+
+pg_status pg_place_kernel(pg_place *place, const pg_source *source, const char *entry,
+                          pg_kernel **kernel) {
+    pg_built *built;
+    PG_TRY(find_or_build(place, source, entry, &built));
+    *kernel = built->kernel;
+    return PG_OK;
+}
+
+pg_status pg_place_fixed_kernel(pg_place *place, const pg_fixed_kernel *fixed, pg_kernel **kernel) {
+    size_t slot = (uintptr_t)fixed / sizeof *fixed % PG_KERNEL_BUCKETS;
+    pg_built *built = place->fixed_kernels[slot];
+    if (!built || built->fixed != fixed) {
+        PG_TRY(find_or_build(place, &fixed->source, fixed->entry, &built));
+        built->fixed = fixed;
+        place->fixed_kernels[slot] = built;
+    }
+    *kernel = built->kernel;
+    return PG_OK;
 }
 
 pg_status pg_place_alloc(pg_place *place, size_t bytes, pg_buffer **buffer) {

@@ -16,6 +16,13 @@ const pg_device *pg_place_device(const pg_place *place);
 pg_status pg_place_kernel(pg_place *place, const pg_source *source, const char *entry,
                           pg_kernel **kernel);
 
+// The same for a kernel that is described by a static constant, whose address then finds it.
+typedef struct {
+    pg_source source;
+    const char *entry;
+} pg_fixed_kernel;
+pg_status pg_place_fixed_kernel(pg_place *place, const pg_fixed_kernel *fixed, pg_kernel **kernel);
+
 // Buffers outside coherence, for what a piece of work keeps to itself. Freeing NULL does nothing.
 pg_status pg_place_alloc(pg_place *place, size_t bytes, pg_buffer **buffer);
 void pg_place_free(pg_place *place, pg_buffer *buffer, size_t bytes);

@@ -98,7 +98,7 @@ pg_status pg_replica_on_host(pg_storage *storage) {
     if (host->buffer) return PG_OK;
     size_t bytes = bytes_of(storage, host->span);
     PG_TRY(pg_runtime_charge(storage->runtime, bytes));
-    pg_status status = pg_allocate_bulk(bytes, &host->buffer);
+    pg_status status = pg_spares_take(&storage->runtime->spares, bytes, &host->buffer);
     if (status != PG_OK) pg_runtime_refund(storage->runtime, bytes);
     return status;
 }

@@ -27,6 +27,7 @@ void pg_runtime_release(pg_runtime *runtime) {
     free(runtime->graph.found);
     pthread_cond_destroy(&runtime->loosened);
     pthread_mutex_destroy(&runtime->lock);
+    pg_spares_clear(&runtime->spares);
     free(runtime);
 }
 

@@ -12,6 +12,7 @@
 #include "runtime/footprint.h"
 #include "runtime/ledger.h"
 #include "runtime/schedule.h"
+#include "runtime/spares.h"
 #include "runtime/spawn.h"
 
 typedef struct pg_failure pg_failure;
@@ -68,7 +69,7 @@ struct pg_place {
     const pg_device *device;
     pg_queue *queue;
     pthread_mutex_t building;
-    _Atomic(struct pg_built *) kernels[PG_KERNEL_BUCKETS];
+    _Atomic(struct pg_built *) kernels[PG_KERNEL_BUCKETS], fixed_kernels[PG_KERNEL_BUCKETS];
     size_t bytes;
     pg_replica *oldest, *newest;
     pg_crew crew;
@@ -93,6 +94,7 @@ struct pg_runtime {
     pg_failure *unseen, *last_resort;
     pg_place *places[PG_MOST_DEVICES];
     pg_ledger ledger;
+    pg_spares spares;
 };
 
 static inline void pg_lock(pg_runtime *runtime) { pthread_mutex_lock(&runtime->lock); }

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "runtime/failure.h"
 #include "runtime/replica.h"
 
@@ -21,7 +23,11 @@ pg_status pg_storage_create(pg_runtime *runtime, pg_dtype dtype, int rank, const
     pg_view view;
     PG_TRY(count_elements(dtype, rank, shape, &view));
     pg_storage *storage;
-    PG_TRY(PG_NEW(storage, 1));
+    pg_lock(runtime);
+    pg_status status = pg_spares_take(&runtime->spares, sizeof *storage, (void **)&storage);
+    pg_unlock(runtime);
+    PG_TRY(status);
+    memset(storage, 0, sizeof *storage);
     storage->references = 1;
     storage->runtime = runtime;
     storage->element_size = pg_dtype_size(dtype);
@@ -51,29 +57,32 @@ pg_status pg_storage_wrap(pg_runtime *runtime, pg_dtype dtype, int rank, const i
 
 void pg_storage_retain(pg_storage *storage) { pg_retain(&storage->references); }
 
+// Needs the lock.
 static void drop_replicas(pg_storage *storage) {
     pg_runtime *runtime = storage->runtime;
-    pg_lock(runtime);
     // A worker may be evicting one.
     while (storage->copying) pthread_cond_wait(&runtime->loosened, &runtime->lock);
     while (storage->host.next) pg_replica_drop(storage->host.next);
-    pg_forget_spoilt(storage);
-    pg_unlock(runtime);
+    pg_region_clear(&storage->host.valid);
+    if (!storage->host.buffer || storage->wrapped) return;
+    size_t bytes = (size_t)storage->count * storage->element_size;
+    pg_spares_give(&runtime->spares, storage->host.buffer, bytes);
+    pg_runtime_refund(runtime, bytes);
 }
 
 void pg_storage_release(pg_storage *storage) {
     if (!storage || !pg_release(&storage->references)) return;
-    drop_replicas(storage);
-    if (storage->release_elements) storage->release_elements(storage->owner);
-    if (storage->host.buffer && !storage->wrapped) {
-        free(storage->host.buffer);
-        pg_runtime_refund(storage->runtime, (size_t)storage->count * storage->element_size);
-    }
-    pg_region_clear(&storage->host.valid);
+    pg_runtime *runtime = storage->runtime;
+    void (*release_elements)(void *) = storage->release_elements, *owner = storage->owner;
     free(storage->readers.memory);
     free(storage->writers.memory);
-    pg_runtime_release(storage->runtime);
-    free(storage);
+    pg_lock(runtime);
+    drop_replicas(storage);
+    pg_forget_spoilt(storage);
+    pg_spares_give(&runtime->spares, storage, sizeof *storage);
+    pg_unlock(runtime);
+    if (release_elements) release_elements(owner);
+    pg_runtime_release(runtime);
 }
 
 bool pg_storage_is_shared(const pg_storage *storage) { return storage->references > 1; }

@@ -10,7 +10,10 @@ LUA_CFLAGS := $(LUA_CFLAGS)
 # Never add fast-math: on a link line it switches the whole host to flush-to-zero.
 COMPILE = -std=gnu11 -Icsrc -Ikernels -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden \
   -ffp-contract=off -fno-math-errno
-CORE_FLAGS = $(COMPILE) $(LUA_CFLAGS) -fopenmp
+CORE_FLAGS = $(COMPILE) $(LUA_CFLAGS) -fopenmp -fno-plt $(SMALL_COPIES)
+# On x86, gcc clears small structs with `rep stos`, whose start-up is a tenth of a small array call.
+SMALL_COPIES := $(shell $(CC) -mstringop-strategy=libcall -E - </dev/null >/dev/null 2>&1 && \
+  echo -mstringop-strategy=libcall)
 KERNEL_FLAGS ?= -O3
 LIBRARIES = -fopenmp -lOpenCL -lhwloc -lpng -lz -lm -ldl -pthread
 

@@ -21,11 +21,12 @@ typedef struct {
 
 // A list of pg_fixed_kernel, by dtype.
 #define PG_KERNEL_FOR_EACH_DTYPE(unit, entry)                                                      \
-    {{{unit, "u8", NULL}, entry},                                                                  \
-     {{unit, "i32", NULL}, entry},                                                                 \
-     {{unit, "i64", NULL}, entry},                                                                 \
-     {{unit, "f32", NULL}, entry},                                                                 \
-     {{unit, "f64", NULL}, entry}}
+    {                                                                                              \
+        {{unit, "u8", NULL}, entry}, {{unit, "i32", NULL}, entry}, {{unit, "i64", NULL}, entry},   \
+            {{unit, "f32", NULL}, entry}, {                                                        \
+            {unit, "f64", NULL}, entry                                                             \
+        }                                                                                          \
+    }
 
 enum { PG_PLAN_ACCESSES = 3, PG_PLAN_BYTES = 512 };
 

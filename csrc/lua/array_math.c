@@ -37,13 +37,6 @@ static const function functions[] = {
     {"tanh", NULL, MAP_TANH, 1},
 };
 
-pg_input pg_lua_check_input(lua_State *L, int index) {
-    if (lua_type(L, index) == LUA_TNUMBER) return (pg_input){.number = pg_lua_to_number(L, index)};
-    const pg_view *view = pg_lua_test_array(L, index);
-    if (!view) pg_lua_raise(L, "expected an array or a number, not %s", luaL_typename(L, index));
-    return (pg_input){.view = view};
-}
-
 static int evaluate(lua_State *L, const function *called, pg_view *out) {
     pg_formula formula = {called->operation, called->label, called->count, {{0}}};
     for (int k = 0; k < called->count; k++) formula.inputs[k] = pg_lua_check_input(L, k + 1);

@@ -37,9 +37,6 @@ int pg_lua_check_shape(lua_State *L, int index, int64_t *shape, int *open);
 // `what` completes "... must be a whole number".
 int64_t pg_lua_check_whole(lua_State *L, int index, const char *what);
 
-// An array or a number.
-pg_input pg_lua_check_input(lua_State *L, int index);
-
 // Writes a number, an array or nested tables at `from` to the array at `to`.
 void pg_lua_assign(lua_State *L, int to, int from);
 
@@ -57,6 +54,14 @@ static inline pg_site pg_lua_site(lua_State *L) { return (pg_site){pg_lua_runtim
 static inline pg_number pg_lua_to_number(lua_State *L, int index) {
     return lua_isinteger(L, index) ? pg_integer(lua_tointeger(L, index))
                                    : pg_real(lua_tonumber(L, index));
+}
+
+// An array or a number.
+static inline pg_input pg_lua_check_input(lua_State *L, int index) {
+    const pg_view *view = pg_lua_test_array(L, index);
+    if (view) return (pg_input){.view = view};
+    if (lua_type(L, index) == LUA_TNUMBER) return (pg_input){.number = pg_lua_to_number(L, index)};
+    pg_lua_raise(L, "expected an array or a number, not %s", luaL_typename(L, index));
 }
 
 static inline void pg_lua_push_number(lua_State *L, pg_number number) {

@@ -9,7 +9,8 @@ static const double MULTIPLY_ADDS_PER_CHUNK = 0x1p35;
 // `cost` is the multiply-adds of the whole plan.
 static void submit_in_chunks(lua_State *L, const pg_plan *plan, double cost) {
     int64_t iterations = plan->task.iterations;
-    if (cost <= MULTIPLY_ADDS_PER_CHUNK || iterations < 2 || pg_current_spawning(pg_lua_runtime(L))) {
+    if (cost <= MULTIPLY_ADDS_PER_CHUNK || iterations < 2 ||
+        pg_current_spawning(pg_lua_runtime(L))) {
         pg_lua_submit(L, &plan->task, NULL);
         return;
     }

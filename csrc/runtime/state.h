@@ -97,8 +97,14 @@ struct pg_runtime {
     pg_spares spares;
 };
 
-static inline void pg_lock(pg_runtime *runtime) { pthread_mutex_lock(&runtime->lock); }
-static inline void pg_unlock(pg_runtime *runtime) { pthread_mutex_unlock(&runtime->lock); }
+// Until a worker is started, which happens with the lock free, there is nobody to keep out.
+static inline void pg_lock(pg_runtime *runtime) {
+    if (runtime->graph.has_workers) pthread_mutex_lock(&runtime->lock);
+}
+
+static inline void pg_unlock(pg_runtime *runtime) {
+    if (runtime->graph.has_workers) pthread_mutex_unlock(&runtime->lock);
+}
 
 // The place whose memory a place uses: itself, or NULL for the host's.
 static inline pg_place *pg_memory_of(pg_place *place) {

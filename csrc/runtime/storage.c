@@ -3,16 +3,13 @@
 #include "runtime/failure.h"
 #include "runtime/replica.h"
 
-static pg_status count_elements(pg_dtype dtype, int rank, const int64_t *shape, pg_view *view) {
+static pg_status check_shape(pg_dtype dtype, int rank, const int64_t *shape) {
     if (rank < 0 || rank > PG_MOST_RANK)
         return pg_fail(PG_INVALID, "an array has at most %d dimensions", PG_MOST_RANK);
-    *view = (pg_view){.dtype = dtype, .rank = rank};
-    int64_t stride = 1, most = INT64_MAX / 2 / (int64_t)pg_dtype_size(dtype);
-    for (int d = rank - 1; d >= 0; d--) {
+    int64_t twice_bytes = 2 * (int64_t)pg_dtype_size(dtype);
+    for (int d = 0; d < rank; d++) {
         if (shape[d] < 0) return pg_fail(PG_INVALID, "an array's size cannot be negative");
-        view->shape[d] = shape[d];
-        view->stride[d] = stride;
-        if (shape[d] > 0 && (__builtin_mul_overflow(stride, shape[d], &stride) || stride > most))
+        if (shape[d] > 0 && __builtin_mul_overflow(twice_bytes, shape[d], &twice_bytes))
             return pg_fail(PG_INVALID, "the array is too large: its size in bytes overflows");
     }
     return PG_OK;
@@ -20,24 +17,31 @@ static pg_status count_elements(pg_dtype dtype, int rank, const int64_t *shape, 
 
 pg_status pg_storage_create(pg_runtime *runtime, pg_dtype dtype, int rank, const int64_t *shape,
                             pg_view *whole) {
-    pg_view view;
-    PG_TRY(count_elements(dtype, rank, shape, &view));
+    PG_TRY(check_shape(dtype, rank, shape));
     pg_storage *storage;
     pg_lock(runtime);
     pg_status status = pg_spares_take(&runtime->spares, sizeof *storage, (void **)&storage);
     pg_unlock(runtime);
     PG_TRY(status);
     memset(storage, 0, sizeof *storage);
-    storage->references = 1;
+    atomic_init(&storage->references, 1);
+    pg_runtime_retain(runtime);
+
+    whole->storage = storage;
+    whole->dtype = dtype;
+    whole->rank = rank;
+    whole->offset = 0;
+    int64_t stride = 1;
+    for (int d = rank - 1; d >= 0; d--) {
+        whole->shape[d] = shape[d];
+        whole->stride[d] = stride;
+        if (shape[d] > 0) stride *= shape[d];
+    }
     storage->runtime = runtime;
     storage->element_size = pg_dtype_size(dtype);
-    storage->count = pg_view_count(&view);
+    storage->count = storage->host.span.end = pg_view_count(whole);
     storage->frame = pg_frame_of(rank, shape);
     storage->host.storage = storage;
-    storage->host.span.end = storage->count;
-    pg_runtime_retain(runtime);
-    view.storage = storage;
-    *whole = view;
     return PG_OK;
 }
 

@@ -179,7 +179,7 @@ pg_status pg_start_workers(pg_place *place) {
     uint64_t bit = UINT64_C(1) << place->device->index;
     if (graph->staffed & bit) return PG_OK;
     pthread_once(&once, watch_forks);
-    graph->has_workers = true;
+    if (!graph->has_workers) graph->has_workers = true; // workers read it with no lock
     graph->forks = forks;
     PG_TRY(start(place, &place->crew.computer, compute_jobs));
     if (pg_memory_of(place)) PG_TRY(start(place, &place->crew.copier, copy_ahead));

@@ -11,13 +11,22 @@ local products = core.array_products
 ---@field a number|perigee.Array
 ---@field b number|perigee.Array
 ---@field device? perigee.Device
+---@field devices? perigee.Device[]
+---@field shares? number[]
 local Shoppers = { __name = "perigee.Shoppers" }
 Shoppers.__index = Shoppers
 
 ---Every shopper fills its two f32 matrices and multiplies them in full. Gives an f64 array of the
 ---sum of each shopper's product.
----@type fun(self: perigee.Shoppers): perigee.Array
-Shoppers.shop = products.shop
+---@return perigee.Array
+function Shoppers:shop()
+  if type(self) ~= "table" or not self.devices then return products.shop(self) end
+  local job = { products.shop, self, devices = self.devices, shares = self.shares }
+  return core.task.taskloop(job):wait()
+end
+
+core.task.spawnable[Shoppers.shop] = true
+core.task.spawnable[products.shop] = true
 
 ---Lets go of the arrays of fill values.
 function Shoppers:close()
@@ -39,8 +48,9 @@ local fill = options.rule("a number that f32 holds, or an array", function(value
   return core.array.is_array(value)
 end)
 
-local dimension = options.rule("a whole number from 1 to " .. products.most_dimension, function(value)
-  return options.positive_count.accepts(value) and value <= products.most_dimension
+local MOST = products.most_dimension
+local dimension = options.rule("a whole number from 1 to " .. MOST, function(value)
+  return options.positive_count.accepts(value) and value <= MOST
 end)
 
 local rules = {
@@ -49,6 +59,8 @@ local rules = {
   a = options.default(fill, 123),
   b = options.default(fill, 456),
   device = options.any,
+  devices = options.table,
+  shares = options.table,
 }
 
 local shoppers = {}
@@ -59,6 +71,8 @@ local shoppers = {}
 ---@field a? number|perigee.Array what fills the first matrix, or one value each: 123 by default
 ---@field b? number|perigee.Array the same for the second matrix: 456 by default
 ---@field device? string|perigee.Device
+---@field devices? (string|perigee.Device)[] to share the shoppers among
+---@field shares? number[] the part that each of them gets; by default, what it has time for
 
 ---Workers that each multiply two private matrices when `shop` is called.
 ---@param settings? perigee.ShopperOptions
@@ -76,6 +90,17 @@ function shoppers.shoppers(settings)
   given.count = math.tointeger(given.count or 65536)
   given.dimension = math.tointeger(given.dimension)
   given.device = given.device and core.device.find(given.device)
+  if given.device and given.devices then fail "perigee.shoppers: give device or devices" end
+  if given.shares and #given.shares ~= #(given.devices or {}) then
+    fail "perigee.shoppers: shares needs a number for each of devices"
+  end
+  if given.devices then
+    local found = {}
+    for k, selector in ipairs(given.devices) do
+      found[k] = core.device.find(selector)
+    end
+    given.devices = found
+  end
   return setmetatable(given, Shoppers)
 end
 

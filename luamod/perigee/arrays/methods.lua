@@ -30,3 +30,13 @@ function metatable.__tostring(array)
 end
 
 metatable.__pairs = ipairs
+
+-- These need the host, or nothing at all. The rest submit one task, which can therefore be queued.
+local on_host = { "get", "set", "totable", "format", "slice", "reshape", "to", "close" }
+for _, method in pairs(Array) do
+  core.task.spawnable[method] = true
+end
+for _, name in ipairs(on_host) do
+  core.task.spawnable[Array[name]] = nil
+end
+core.task.spawnable[core.array_products.matmul] = true

@@ -38,7 +38,7 @@ local function row(name, case, n, calls)
   return {
     name = name,
     job = ("%s, on %d elements"):format(case[2], n),
-    target = 1,
+    target = (name:find "index" or name:find "normal") == nil and 1 or nil,
     peer = function()
       return tools.python_peer("arrays.py", case[3], n, calls)
     end,

@@ -92,7 +92,7 @@ static pg_status convert(pg_input *input, const char *from, layout stored, size_
                          pg_block *block) {
     size_t size = pg_dtype_size(block->dtype);
     PG_TRY(pg_allocate_bulk(count * size, &block->data));
-    int64_t stride[PG_MOST_RANK], index[PG_MOST_RANK] = {0}, at = 0, step = 1;
+    int64_t stride[PG_MOST_RANK] = {0}, index[PG_MOST_RANK] = {0}, at = 0, step = 1;
     for (int k = 0; k < block->rank; k++) {
         int d = stored.by_columns ? k : block->rank - 1 - k;
         stride[d] = step;

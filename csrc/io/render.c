@@ -170,14 +170,15 @@ static double occlusion(const canvas *view, int64_t x, int64_t y, double radius)
     static const double around[][2] = {{0.3, 0.1}, {-0.2, 0.5}, {-0.7, -0.2}, {0.3, -0.8},
                                        {1.0, 0.4}, {-0.5, 1.1}, {-1.2, -0.7}, {0.9, -1.2},
                                        {1.1, 1.3}, {-1.6, 0.8}, {-0.4, -1.9}, {2.0, -0.5}};
+    const size_t count = PG_COUNT_OF(around);
     double depth = view->depth[y * view->width + x], covered = 0;
-    for (size_t k = 0; k < PG_COUNT_OF(around); k++) {
+    for (size_t k = 0; k < count; k++) {
         int64_t u = clamp((double)x + around[k][0] * radius, view->width - 1);
         int64_t v = clamp((double)y + around[k][1] * radius, view->height - 1);
         double above = (view->depth[v * view->width + u] - depth) / (2 * radius);
         covered += above < 0 ? 0 : above > 1 ? 1 : above;
     }
-    return covered / (double)PG_COUNT_OF(around);
+    return covered / (double)count;
 }
 
 static void shade(const canvas *view, int64_t x, int64_t y, double sum[3]) {

@@ -70,6 +70,7 @@ static int starts_with(lua_State *L) {
 static void gather_rows(char *to, const char *from, const int32_t *order, int64_t count,
                         size_t size) {
     for (int64_t i = 0; i < count; i++, to += size) {
+        if (i + 64 < count) __builtin_prefetch(from + order[i + 64] * size);
         const char *row = from + order[i] * size;
         switch (size) {
         case 4: memcpy(to, row, 4); break;

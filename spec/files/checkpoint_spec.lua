@@ -37,18 +37,45 @@ describe("a checkpoint", function()
     end)
   end)
 
-  it("goes on bit for bit in another process", function()
-    local folder <close> = files.temporary()
-    local sim <close> = liquid { device = "cpu" }
-    sim:run(100)
-    sim:save(folder:file "a.ckpt")
-    sim:run(100)
-    local source = [[
-      local sim = require("perigee.nbody").restore("a.ckpt", { device = "cpu" })
+  for name, control in pairs {
+    ["no thermostat"] = {},
+    ["Langevin's thermostat"] = { thermostat = nbody.langevin { temperature = 1, damping = 0.5 } },
+    ["Bussi's and a barostat"] = {
+      thermostat = nbody.bussi { temperature = 1, damping = 0.5 },
+      barostat = nbody.cell_rescale { pressure = 1, damping = 2 },
+    },
+  } do
+    it("goes on bit for bit in another process, with " .. name, function()
+      local folder <close> = files.temporary()
+      local sim <close> = liquid { device = "cpu" }
+      sim:set(control)
       sim:run(100)
-      sim:save "b.ckpt"]]
-    child.output(child.lua(source, { folder = folder.path }))
-    assert.same(state(sim), state(nbody.restore(folder:file "b.ckpt", { device = "cpu" })))
+      sim:save(folder:file "a.ckpt")
+      sim:run(100)
+      local source = [[
+        local sim = require("perigee.nbody").restore("a.ckpt", { device = "cpu" })
+        sim:run(100)
+        sim:save "b.ckpt"]]
+      child.output(child.lua(source, { folder = folder.path }))
+      assert.same(state(sim), state(nbody.restore(folder:file "b.ckpt", { device = "cpu" })))
+    end)
+  end
+
+  it("diverges with a new seed", function()
+    local folder <close> = files.temporary()
+    local function bath(seed)
+      return { thermostat = nbody.langevin { temperature = 1, damping = 0.5, seed = seed } }
+    end
+    local sim <close> = liquid {}
+    sim:set(bath(1))
+    sim:run(10)
+    sim:save(folder:file "a.ckpt")
+    sim:run(10)
+    for seed = 1, 2 do
+      local restored <close> = nbody.restore(folder:file "a.ckpt", bath(seed))
+      restored:run(10)
+      assert.equal(seed == 1, (restored.velocity - sim.velocity):norm() == 0)
+    end
   end)
 
   it("keeps the bodies, the settings and the time", function()

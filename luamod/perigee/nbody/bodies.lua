@@ -129,7 +129,7 @@ function metatable:__index(key)
   else
     made = column("bodies." .. key, self, key, 1, self.n)
   end
-  self[key] = made
+  rawset(self, key, made)
   return made
 end
 

@@ -44,14 +44,17 @@ function files.read(path, settings)
     count = skip(whole, math.huge)
     wanted = count + 1 + wanted
   end
+  local found
   if wanted > 0 then
     local source <close> = reading.open(what, path, given)
     count = skip(source, wanted - 1)
-    local found = source:next()
-    if found then return found end
+    found = source:next()
   end
-  if count == 0 then fail("%s: %s is empty", what, path) end
-  return fail("%s: there is no frame %d, as %s has %d", what, given.frame, path, count)
+  if not found and count == 0 then fail("%s: %s is empty", what, path) end
+  if not found then
+    fail("%s: there is no frame %d, as %s has %d", what, given.frame, path, count)
+  end
+  return found --[[@as perigee.Bodies]]
 end
 
 ---Iterates over the frames of a file, holding one at a time.

@@ -78,7 +78,7 @@ function colors.of_values(what, values, given)
   end
   local wide <close> = values:astype "f64"
   local low, high = core.finite_range(wide)
-  local stops = packed(what, MAPS[given.colors or "viridis"] or given.colors)
+  local stops = packed(what, MAPS[given.colors or "viridis"] or given.colors --[[@as table]])
   return core.map_colors(wide, stops, given.low or low or 0, given.high or high or 1)
 end
 

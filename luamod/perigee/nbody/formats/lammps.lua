@@ -40,7 +40,8 @@ local function turn_upright(frame)
   end
   box.origin = turned(box.origin)
   box.vectors = { { dot(a, x), 0, 0 }, { dot(b, x), dot(b, y), 0 }, turned(c) }
-  local rotation = arrays.array { turned { 1, 0, 0 }, turned { 0, 1, 0 }, turned { 0, 0, 1 } }
+  local turned_axes = { turned { 1, 0, 0 }, turned { 0, 1, 0 }, turned { 0, 0, 1 } }
+  local rotation = arrays.array(turned_axes)
   for _, name in ipairs { "position", "velocity", "force" } do
     frame[name] = frame[name] and arrays.matmul(frame[name], rotation)
   end

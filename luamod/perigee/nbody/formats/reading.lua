@@ -9,16 +9,14 @@ local units = require "perigee.nbody.units"
 
 local reading = {}
 
----@param frame? perigee.Rule
 ---@return table<string, perigee.Rule>
-local function rules(frame)
+local function rules()
   return bodies.with_common_rules {
     format = formats.rule,
     style = formats.style_rule,
     ignore_bonds = options.boolean,
     box = options.any,
     periodic = options.any,
-    frame = frame,
   }
 end
 
@@ -26,7 +24,8 @@ local FRAME = options.rule("a whole number from 1, or from -1 for the last", fun
   return options.integer.accepts(value) and value ~= 0
 end)
 
-reading.rules, reading.rules_of_one = rules(), rules(options.default(FRAME, 1))
+reading.rules, reading.rules_of_one = rules(), rules()
+reading.rules_of_one.frame = options.default(FRAME, 1)
 
 ---A file that is being read frame by frame.
 ---@class perigee.FrameSource

@@ -28,21 +28,6 @@ local LAYOUTS = {
 
 local OMITTABLE = options.one_of("velocity", "mass", "values", "frozen", "force")
 
----@param what string
----@param path any
----@param given table
----@return string
-function writing.format_for(what, path, given)
-  options.value(what, "the path", path, options.required(options.string))
-  return given.format
-    or formats.of_name(path)
-    or fail(
-      "%s: cannot tell a format from the name %s; end it in .xyz, .dump or .data, or give format",
-      what,
-      path
-    )
-end
-
 ---Names are single words of a line, and none of these formats can quote one for all its readers.
 ---@param what string
 ---@param frame perigee.Bodies
@@ -93,7 +78,12 @@ end
 ---@param source perigee.Bodies
 ---@param given table checked options
 function writing.write(what, path, source, given)
-  local format = writing.format_for(what, path, given)
+  options.value(what, "the path", path, options.required(options.string))
+  local format = given.format or formats.of_name(path)
+  if not format then
+    local remedy = "end it in .xyz, .dump or .data, or give format"
+    fail("%s: cannot tell a format from the name %s; %s", what, path, remedy)
+  end
   if given.append and format == "lammps-data" then
     fail("%s: a LAMMPS data file holds one frame, so it cannot be appended to", what)
   end

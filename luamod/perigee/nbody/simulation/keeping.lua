@@ -2,6 +2,7 @@
 local class = require "perigee.nbody.simulation.class"
 local options = require "perigee.options"
 
+---@class perigee.Simulation
 local Simulation = class.methods
 
 ---@class perigee.RecordOptions

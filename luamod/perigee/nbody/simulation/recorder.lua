@@ -68,7 +68,7 @@ local function check_column(column, measured)
     )
   end
   return column, function(_, now)
-    return now[column] or 0 / 0
+    return now[column] or (0 / 0)
   end
 end
 
@@ -138,7 +138,7 @@ local function format_of(given)
       fail("%s: %s does not go with the format %s", WHAT, name, format)
     end
   end
-  return format
+  return format --[[@as string]]
 end
 
 ---Readies the file. A restored simulation will record again whatever lies after its step.

@@ -30,6 +30,8 @@ static int layout_read(lua_State *L) {
     for (int k = 0; k < 9; k++) edges[k] = layout.listed_cell.edge[k / 3][k % 3];
     lua_pushnumber(L, layout.dilation);
     lua_setfield(L, -2, "dilation");
+    lua_pushnumber(L, layout.roominess);
+    lua_setfield(L, -2, "roominess");
     return 1;
 }
 
@@ -50,8 +52,11 @@ static int layout_adopt(lua_State *L) {
                         .listed_cell = system->cell};
     if (lua_getfield(L, 2, "dilation") != LUA_TNIL) {
         layout.dilation = lua_tonumber(L, -1);
-        if (!(layout.dilation > 0.1 && layout.dilation < 10))
-            pg_lua_raise(L, "the saved dilation of the box is impossible");
+        lua_getfield(L, 2, "roominess");
+        layout.roominess = lua_isnil(L, -1) ? 1 : lua_tonumber(L, -1);
+        if (!(layout.dilation > 0.1 && layout.dilation < 10) ||
+            !(layout.roominess >= 1 && layout.roominess < 10))
+            pg_lua_raise(L, "the saved scale of the neighbour lists is impossible");
         layout.listed = field_of(L, "listed", dtype, 3 * count);
         const double *edges = field_of(L, "listed_edges", PG_F64, 9);
         for (int k = 0; k < 9; k++) layout.listed_cell.edge[k / 3][k % 3] = edges[k];

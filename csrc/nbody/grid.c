@@ -8,12 +8,21 @@ enum {
     MOST_NEIGHBOUR_CELLS = 1 << 18
 };
 
+// In resolutions. Wider cells would cost f32 coordinates their accuracy.
+enum { WIDEST_CELL = 36, LIQUID_CLUSTER_SIDE = 2 };
+
 // Bodies in a cube of a law's resolution, in a liquid.
 static const double liquid_density = 0.85;
 
 static double length_of(const double *v) { return hypot(hypot(v[0], v[1]), v[2]); }
 
-double pg_grid_skin(const pg_law *law) { return 0.38 * sqrt(law->cutoff * law->resolution); }
+double pg_grid_skin(const pg_law *law, double roominess) {
+    return 0.38 * roominess * sqrt(law->cutoff * law->resolution);
+}
+
+double pg_grid_roominess(const pg_law *law, double crowding) {
+    return fmin(fmax(1 / (cbrt(crowding) * LIQUID_CLUSTER_SIDE * law->resolution), 1), 8);
+}
 
 // Cuts a small periodic box further, until every thread has as many patches as the others.
 static void share_out(i64 *counts, const pg_cell *box, int64_t threads) {
@@ -29,13 +38,14 @@ static void share_out(i64 *counts, const pg_cell *box, int64_t threads) {
     }
 }
 
-pg_status pg_grid_choose(grid *cells, const pg_cell *box, const pg_law *law, double skin,
+pg_status pg_grid_choose(grid *cells, const pg_cell *box, const pg_law *law, double roominess,
                          int64_t bodies, int64_t threads) {
-    const double radius = law->cutoff + skin;
+    const double radius = law->cutoff + pg_grid_skin(law, roominess);
     const double share = (double)bodies / (double)(PATCHES_A_THREAD * threads);
     const double patch_bodies =
         threads > 1 ? fmin(fmax(share, SMALL_PATCH), LARGE_PATCH) : LARGE_PATCH;
-    const double side = fmax(cbrt(patch_bodies / liquid_density) * law->resolution, 1.1 * radius);
+    const double wanted = fmin(roominess * cbrt(patch_bodies / liquid_density), WIDEST_CELL);
+    const double side = fmax(wanted * law->resolution, 1.1 * radius);
     for (int v = 0; v < 3; v++) {
         const double count = fmin(fmax(rint(length_of(box->edge[v]) / side), 1), FARTHEST_CELL);
         if (box->periodic[v] && count == FARTHEST_CELL)

@@ -7,9 +7,13 @@
 #include "nbody/law.h"
 
 // By how much the outer list reaches past the cutoff.
-double pg_grid_skin(const pg_law *law);
+double pg_grid_skin(const pg_law *law, double roominess);
 
-pg_status pg_grid_choose(grid *cells, const pg_cell *box, const pg_law *law, double skin,
+// A gas is best served by larger cells and a thicker skin. `crowding` is the mean over clusters of
+// one over the cube of a cluster's longest side.
+double pg_grid_roominess(const pg_law *law, double crowding);
+
+pg_status pg_grid_choose(grid *cells, const pg_cell *box, const pg_law *law, double roominess,
                          int64_t bodies, int64_t threads);
 
 void pg_grid_centre(const grid *cells, const i64 *cell, double *centre);

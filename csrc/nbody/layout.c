@@ -25,6 +25,7 @@ pg_status pg_engine_read_layout(pg_engine *engine, void *arguments) {
     pg_layout *layout = arguments;
     if (!system->is_listed) layout->listed = NULL;
     layout->listed_cell = system->listed_cell, layout->dilation = system->dilation;
+    layout->roominess = system->roominess;
     PG_TRY(copy_planes(system, PG_INDEX, layout->index, false));
     return copy_positions(system, layout, false);
 }
@@ -61,6 +62,7 @@ pg_status pg_engine_adopt_layout(pg_engine *engine, void *arguments) {
     if (layout->listed) {
         PG_TRY(pg_system_mark_listed(system));
         system->listed_cell = layout->listed_cell, system->dilation = layout->dilation;
+        system->roominess = layout->roominess;
     }
     PG_TRY(copy_positions(system, layout, true));
     const pg_field fields[] = {PG_POSITION, PG_IMAGE, layout->listed ? PG_LISTED : PG_POSITION};

@@ -11,7 +11,7 @@ typedef struct {
     void *position, *image;
     void *listed; // NULL when there is no list
     pg_cell listed_cell;
-    double dilation;
+    double dilation, roominess;
 } pg_layout;
 
 // Both are pg_engine_work. Reading fills the memory that the layout points to.

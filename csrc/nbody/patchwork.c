@@ -148,19 +148,28 @@ static pg_status sort_by_cell(pg_patchwork *work, pg_system *system, const doubl
     return PG_OK;
 }
 
-static pg_status choose_grid(pg_patchwork *work, const pg_cell *cell, const pg_law *law) {
+static pg_status choose_grid(pg_patchwork *work, const pg_cell *cell, const pg_law *law,
+                             double roominess) {
     cluster_values *job = &work->job;
     memcpy(job->vectors, cell->edge, sizeof job->vectors);
     job->dilation = 1;
-    const double skin = pg_grid_skin(law);
-    job->skin = skin / law->length;
-    return pg_grid_choose(&job->cells, cell, law, skin, job->count, (i64)work->groups);
+    job->skin = pg_grid_skin(law, roominess) / law->length;
+    return pg_grid_choose(&job->cells, cell, law, roominess, job->count, (i64)work->groups);
+}
+
+// As the last search found it.
+static double roominess_of(const cluster_values *job, const pg_law *law) {
+    double crowding = 0;
+    for (i32 p = 0; p < job->patch_count; p++) crowding += job->patches[p].crowding;
+    return pg_grid_roominess(law, crowding * CLUSTER / (double)job->count / pow(law->length, 3));
 }
 
 pg_status pg_patchwork_sort(pg_patchwork *work, pg_system *system, const pg_law *law) {
     double low[3] = {0}, high[3] = {0};
     const bool *periodic = system->cell.periodic;
-    PG_TRY(choose_grid(work, &system->cell, law));
+    system->roominess = system->is_listed ? roominess_of(&work->job, law) : 1;
+    system->is_listed = false;
+    PG_TRY(choose_grid(work, &system->cell, law, system->roominess));
     PG_TRY(pg_system_wrap(system));
     if (!(periodic[0] && periodic[1] && periodic[2]))
         PG_TRY(pg_system_bounds(system, PG_POSITION, low, high));
@@ -179,7 +188,7 @@ pg_status pg_patchwork_sort(pg_patchwork *work, pg_system *system, const pg_law 
 }
 
 pg_status pg_patchwork_recover(pg_patchwork *work, pg_system *system, const pg_law *law) {
-    PG_TRY(choose_grid(work, &system->listed_cell, law));
+    PG_TRY(choose_grid(work, &system->listed_cell, law, system->roominess));
     // Another device, or another number of threads, may have sorted them for other cells.
     const sequence bodies = {system, &work->job.cells, PG_LISTED, NULL};
     i64 before[3], cell[3];

@@ -106,6 +106,7 @@ pg_status pg_system_create(pg_system *system, pg_place *place, pg_precision prec
         .stride = (count + 31) / 32 * 32 + 48,
         .groups = pg_place_groups(place, (size_t)count, 20),
         .cell = pg_open_space,
+        .roominess = 1,
     };
     for (pg_field field = 0; field < PG_LISTED; field++) PG_TRY(reserve_field(system, field));
     PG_TRY(pg_room_reserve(system, &system->partials, system->groups * MOTION_SUMS * sizeof(f64)));

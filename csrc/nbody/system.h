@@ -53,7 +53,8 @@ typedef struct {
     // With PG_LISTED, this is all that a neighbour list depends on, so a checkpoint can hold it.
     bool is_listed;
     pg_cell listed_cell;
-    double dilation; // by which the box and the positions have since been scaled about zero
+    double dilation;  // by which the box and the positions have since been scaled about zero
+    double roominess; // how much farther apart than in a liquid the list took the bodies to be
 
     struct {
         double search_seconds, force_seconds;

@@ -10,6 +10,8 @@ enum { SUM_REALS = 3 * LANES };
 typedef struct {
     const cluster_values *job;
     const real *table;
+    const state *position;
+    state *force;
     real *members, *sums; // the sums are zero between patches
 } bench;
 
@@ -126,12 +128,30 @@ INLINE realv as_member_sum(realv force, maskv own_lanes) {
     return keep(own_lanes, force + swap_pairs(force));
 }
 
+// The tiles keep the processor busy and the memory idle, so meanwhile this fetches what the end of
+// this patch and the start of the next will need: that for a few members at each row.
+INLINE void fetch_ahead(const bench *at, const patch *home, const patch *next, size_t row) {
+    const size_t stride = at->job->stride, cluster = row / CLUSTER_ROWS;
+    if (row % CLUSTER_ROWS) return;
+    for (int axis = 0; axis < 3; axis++)
+        __builtin_prefetch(at->force + axis * stride + home->first + cluster * CLUSTER, 1, 2);
+    __builtin_prefetch((const char *)home->halo_force + 64 * cluster, 1, 2);
+    for (size_t k = 0; k < 2; k++) {
+        const size_t m = LESSER(2 * cluster + k, next->member_count - 1);
+        for (int axis = 0; axis < 3; axis++)
+            __builtin_prefetch(at->position + axis * stride + next->member_body[m], 0, 2);
+        __builtin_prefetch((const real4 *)next->pruned_at + 3 * m, 0, 2);
+    }
+}
+
 INLINE void meet_tiles(bench at, patch *home, form as) {
     const law_values about = at.job->law;
     const size_t rows = (size_t)cluster_count(home) * CLUSTER_ROWS;
     const tile_list list = home->inner;
+    const patch *next = home + 1 < at.job->patches + at.job->patch_count ? home + 1 : home;
     row_sums row = {.with = plain_coefficients(at.table, &about), .sums = no_tallies()};
     for (size_t r = 0; r < rows; r++) {
+        fetch_ahead(&at, home, next, r);
         row.at = row_at(at.members, r);
         row.force = no_triple();
         if (as.typed) row.types = (wholev)row_quantity(at.members, r, MEMBER_TYPES) * about.types;
@@ -216,7 +236,7 @@ static void drain_sums(const bench *at, const patch *home, state *force) {
 KERNEL void patch_forces(const state *position, const i32 *type, const state *values,
                          const real *table, char *scratch, state *force, GIVEN(cluster_values)) {
     unsigned mode = flush_subnormals();
-    bench at = {.job = given, .table = table};
+    bench at = {.job = given, .table = table, .position = position, .force = force};
     at.sums = (real *)(scratch + GROUP * given->scratch_bytes);
     at.members = at.sums + given->most_members * SUM_REALS;
     FOR_EACH_PATCH (home) {

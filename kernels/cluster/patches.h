@@ -50,6 +50,7 @@ typedef struct {
     void *block;      // holds all of those
     size_t block_bytes;
 
+    f32 crowding;   // the sum over whole clusters of one over the cube of their longest side
     f32 inner_skin; // in the law's units
     i32 inner_age;  // in steps; zero asks for pruning
     f64 totals[TALLIES];

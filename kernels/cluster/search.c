@@ -6,6 +6,18 @@
 
 static const i32 no_image[3] = {0, 0, 0};
 
+static f32 crowding_of(const patch *home, box_list clusters) {
+    f32 sum = 0;
+    for (i32 c = 0; c < (home->end - home->first) / CLUSTER; c++) {
+        const box around = box_at(clusters, home->first_cluster + c);
+        f32 side = 1;
+        for (int axis = 0; axis < 3; axis++)
+            side = GREATER(side, (f32)(around.high[axis] - around.low[axis]));
+        sum += 1 / (side * side * side);
+    }
+    return sum;
+}
+
 // The box around each cluster, in its own patch's coordinates.
 KERNEL void bound_clusters(const state *position, real *planes, GIVEN(cluster_values)) {
     const f64 scale = given->law.inverse_length.wide;
@@ -27,6 +39,7 @@ KERNEL void bound_clusters(const state *position, real *planes, GIVEN(cluster_va
                 highs[c] = (real)((high + offset) * scale);
             }
         }
+        home->crowding = crowding_of(home, (box_list){planes, given->box_stride});
     }
 }
 EXPORT_KERNEL(bound_clusters, 2)

@@ -2,7 +2,7 @@
 BUILD ?= $(or $(PERIGEE_BUILD),build)
 CFLAGS ?= -O2
 LUA ?= lua5.4
-OBJCOPY ?= objcopy
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 PKG_CONFIG ?= pkg-config
 LUA_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags lua5.4)
 LUA_CFLAGS := $(LUA_CFLAGS)

@@ -63,10 +63,10 @@ local function fail_in_turn(job, device, fault, span)
   end
 end
 
--- Lua allocates too often for a new state each time, and tries twice before it gives up.
-local function fail_lua_in_turn(job)
+-- For where a new state each time would be too slow. The first, clean run fills the caches.
+local function fail_in_one_state(job, device, fault, span)
   local outcome = host.run {
-    source = program(job, "cpu", [[
+    source = program(job, device, [[
       local expected, at = job(), 0
       repeat
         at = at + 1
@@ -74,8 +74,8 @@ local function fail_lua_in_turn(job)
         assert(second == expected)
       until calls < at
       return at]]),
-    fault = "lua",
-    fault_span = 2,
+    fault = fault,
+    fault_span = span,
   }
   assert(outcome[1].ok, outcome[1].result)
   assert.is_true(tonumber(outcome[1].result) > 10)
@@ -93,11 +93,17 @@ for name, job in pairs(jobs) do
     end)
 
     it("each failure of Lua's allocator", function()
-      fail_lua_in_turn(job)
+      fail_in_one_state(job, "cpu", "lua", 2) -- Lua tries twice before it gives up
     end)
 
     it("each failure of an OpenCL call", function()
-      fail_in_turn(job, "opencl", "opencl", 1)
+      fail_in_one_state(job, "opencl", "opencl", 1)
     end)
   end)
 end
+
+it("perigee survives each failure while it opens an OpenCL device and builds a program", function()
+  local job = "return perigee.full(3, 2, { device = device })[1]"
+  fail_in_turn(job, "opencl", "opencl", 1)
+  fail_in_turn(job, "opencl", "memory", 1)
+end)

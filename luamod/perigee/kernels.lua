@@ -8,7 +8,7 @@ local kernels = { scratch = require "perigee.scratch" }
 core.task.spawnable[core.kernel.metatable] = true
 
 function core.kernel.metatable.load_compiler()
-  return require "perigee.compiler.init"
+  return require "perigee.compiler"
 end
 
 ---Makes a kernel of an ordinary Lua function on numbers and arrays. It is compiled when it is first

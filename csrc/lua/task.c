@@ -17,19 +17,15 @@ static pg_status submit_collecting(lua_State *L, pg_runtime *runtime, const pg_t
     return status;
 }
 
-int pg_lua_results_of(lua_State *L, pg_lua_results *results, void *arguments) {
-    pg_lua_state *state = pg_lua_state_of(L);
-    const pg_spawning *spawning = state->spawning ? pg_current_spawning(state->runtime) : NULL;
-    if (!spawning || !pg_future_has_results(spawning->future)) return results(L, arguments);
-    state->spawning->results = results;
-    return 0;
-}
-
 int pg_lua_submit(lua_State *L, const pg_task *task, pg_lua_results *results) {
+    pg_runtime *runtime = pg_lua_runtime(L);
     pg_task marked = *task;
     marked.has_results = results != NULL;
-    pg_lua_check(L, submit_collecting(L, pg_lua_runtime(L), &marked));
-    return results ? pg_lua_results_of(L, results, task->arguments) : 0;
+    pg_lua_check(L, submit_collecting(L, runtime, &marked));
+    if (!results) return 0;
+    if (task->argument_size == 0 || !pg_current_spawning(runtime)) return results(L, task->arguments);
+    pg_lua_state_of(L)->spawning->results = results;
+    return 0;
 }
 
 unsigned pg_lua_wanted_dialects(lua_State *L) {

@@ -8,11 +8,8 @@
 // Pushes the results that a body left in its arguments, and returns how many.
 typedef int pg_lua_results(lua_State *L, void *arguments);
 
-// Follows the pg_submit of a task that has results. In a plain call, returns what `results` pushes.
-// While spawning, pushes nothing: the future calls `results`.
-int pg_lua_results_of(lua_State *L, pg_lua_results *results, void *arguments);
-
-// Both at once. `results` may be NULL. Raises on failure.
+// In a plain call, runs the task and returns what `results`, which may be NULL, pushes. While
+// spawning, queues it and pushes nothing: the future calls `results`. Raises on failure.
 int pg_lua_submit(lua_State *L, const pg_task *task, pg_lua_results *results);
 
 // A bit for each dialect that the task being spawned may be run in. 0 in a plain call.

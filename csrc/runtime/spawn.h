@@ -55,7 +55,6 @@ pg_status pg_future_create(pg_runtime *runtime, pg_future **future);
 void pg_future_release(pg_future *future);
 bool pg_future_is_done(const pg_future *future);
 bool pg_future_poll(const pg_future *future); // the same, after running the host's ready tasks
-bool pg_future_has_results(const pg_future *future);
 
 // Fails if one of its tasks did. `results` is the arguments of its last task that has results.
 pg_status pg_future_wait(pg_future *future, void **results);

@@ -1,0 +1,153 @@
+-- Tasks that fail, and tasks that are pending when something ends.
+local child = require "spec.support.child"
+local perigee = require "perigee"
+local support = require "spec.runtime.support"
+
+local task, taskwait = perigee.task, perigee.taskwait
+
+local function ones(n)
+  return perigee.full(n, 1, { device = "cpu" })
+end
+
+local function here()
+  return "failures_spec.lua:" .. debug.getinfo(2, "l").currentline
+end
+
+describe("a failing task", function()
+  after_each(support.settle)
+
+  for _, operation in ipairs { "alloc", "copy", "launch", "finish" } do
+    it("stops its dependants and no others, when the device cannot " .. operation, function()
+      local a, b, c, d = ones(10), ones(10), ones(10), ones(10)
+      local half = a:slice { 1, 5 }
+      support.mischief("checking:1", operation, { failures = 1e9 })
+      local failed, line = task { a.add, half, 1, half, device = "checking:1", label = "bad" }, here()
+      local dependant = task { b.assign, b, a, device = "checking:2" }
+      local lua_dependant = task { error, "this must not run", input = { b }, output = { c } }
+      task { d.add, d, 1, d, device = "cpu" }
+
+      assert.fails(taskwait, 'task "bad"', line, "checking:1")
+      taskwait()
+      for _, future in ipairs { failed, dependant, lua_dependant } do
+        assert.fails(function()
+          future:wait()
+        end, line)
+      end
+      for _, spoilt in ipairs { half, b, c } do
+        assert.fails(function()
+          return spoilt[5]
+        end, "until they are overwritten", line)
+        assert.matches("f64", tostring(spoilt))
+      end
+      assert.same({ 1, 2 }, { a[6], d[1] })
+
+      support.mischief("checking:1", operation, {})
+      task { a.fill, a:slice { 1, 4 }, 3, device = "checking:1" }
+      assert.fails(function()
+        a:sum()
+      end, line)
+      a[5] = 3
+      assert.equal(20, a:sum())
+    end)
+  end
+
+  it("is raised by the first read, and then not again by taskwait", function()
+    local a = ones(3)
+    task { error, "no good", output = { a } }
+    assert.fails(function()
+      taskwait { on = { a }, noflush = true }
+    end, "no good")
+    taskwait()
+  end)
+
+  it("is the earliest of many that is raised", function()
+    local a = ones(3000)
+    for i = 1, #a do
+      task { error, "number " .. i .. ".", output = { a:slice { i, i } } }
+    end
+    assert.fails(taskwait, "number 1.", "later tasks failed as well")
+    assert.fails(function()
+      return a[3000]
+    end, "overwritten")
+    assert.equal(0, a:fill(0):sum())
+  end)
+
+  it("fails its taskloop's future, and spoils only its part", function()
+    local a = ones(100)
+    support.mischief("checking:1", "launch", { passes = 1, failures = 1 })
+    local future = perigee.taskloop { a.fill, a, 2, device = "checking:1", num_tasks = 4 }
+    assert.fails(function()
+      future:wait()
+    end, "cannot launch")
+    assert.same({ 2, 2 }, { a[25], a[51] })
+    assert.fails(function()
+      return a[26]
+    end, "overwritten")
+  end)
+end)
+
+describe("pending tasks", function()
+  after_each(support.settle)
+
+  local START = [[
+    local perigee = require "perigee"
+    local a = perigee.zeros(1000, {device = "cpu"})
+    local function slowly(seconds)
+      require("perigee.core").checking.set("checking:1", "launch", {delay = seconds})
+      perigee.task{a.fill, a, 7, device = "checking:1"}
+    end
+  ]]
+
+  it("outlive the arrays that they use", function()
+    local a, b = ones(1000), ones(1000)
+    support.mischief("checking:1", "launch", { delay = 0.02 })
+    task { a.fill, a, 4, device = "checking:1" }
+    task { b.assign, b, a, device = "checking:2" }
+    a:close()
+    collectgarbage()
+    assert.equal(4000, b:sum())
+  end)
+
+  it("run when the state closes, and an error that nothing waited for is shown", function()
+    local result = child.lua(START .. [[
+      slowly(0.05)
+      perigee.task{function() print(a:sum()) end}
+      perigee.task{error, "unseen", input = {a}}
+    ]])
+    assert.equal("7000.0\n", child.output(result))
+    assert.matches("nothing waited.*unseen", result.err)
+  end)
+
+  it("are dropped by os.exit", function()
+    assert.equal(3, child.lua(START .. "slowly(100) os.exit(3)", { seconds = 20 }).code)
+  end)
+
+  it("do not keep Ctrl-C from ending a wait", function()
+    local output = child.output(child.lua(START .. [[
+      slowly(1)
+      require("spec.support.system").interrupt_after(0.1)
+      local future = perigee.spawn(a.sum, a)
+      print(select(2, pcall(perigee.taskwait)), future:done(), future:wait())
+    ]]))
+    assert.matches("interrupted!\tfalse\t7000.0", output)
+  end)
+
+  it("take constant memory, however many are spawned #memory", function()
+    local output = child.output(child.lua(START .. [[
+      local peak_memory = require("spec.support.system").peak_memory
+      local function spawn(count)
+        for i = 1, count do
+          local part = a:slice{i % 1000 + 1, i % 1000 + 1}
+          perigee.spawn(a.add, part, 1, part)
+        end
+        perigee.taskwait()
+        return peak_memory()
+      end
+      local before = spawn(20000)
+      print(spawn(280000) - before, a:min(), a:max())
+    ]], { env = { ASAN_OPTIONS = "quarantine_size_mb=1" } }))
+    local growth, rest = output:match "^(%d+)\t(.*)"
+    assert.equal("300.0\t300.0\n", rest)
+    assert.is_true(tonumber(growth) < 16 << 20, growth)
+  end)
+end)

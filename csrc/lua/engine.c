@@ -11,9 +11,21 @@
 static const char *const field_names[] = {"position", "velocity", "image", "mass",  "mobility",
                                           "values",   "type",     "index", "force", NULL};
 
-pg_engine *pg_lua_check_engine(lua_State *L, int index) {
+static pg_engine *open_engine_at(lua_State *L, int index) {
     pg_engine *engine = luaL_checkudata(L, index, ENGINE);
     if (!engine->runtime) pg_lua_raise(L, "the simulation is closed");
+    return engine;
+}
+
+// A task with a Lua body may use any simulation without saying so, or even close it.
+pg_engine *pg_lua_busy_engine(lua_State *L, int index) {
+    pg_lua_check(L, pg_wait_for_host_tasks(open_engine_at(L, index)->runtime));
+    return open_engine_at(L, index);
+}
+
+pg_engine *pg_lua_check_engine(lua_State *L, int index) {
+    pg_engine *engine = pg_lua_busy_engine(L, index);
+    pg_lua_check(L, pg_engine_await(engine));
     return engine;
 }
 

@@ -8,6 +8,9 @@
 // Anything else, or a closed engine, raises an error.
 pg_engine *pg_lua_check_engine(lua_State *L, int index);
 
+// The same, but its spawned steps may still be running.
+pg_engine *pg_lua_busy_engine(lua_State *L, int index);
+
 // Submits work on the engine at index 1, and raises its failure.
 void pg_lua_engine_do(lua_State *L, const char *label, pg_engine_work *work, void *arguments);
 

@@ -23,7 +23,8 @@ int pg_lua_submit(lua_State *L, const pg_task *task, pg_lua_results *results) {
     marked.has_results = results != NULL;
     pg_lua_check(L, submit_collecting(L, runtime, &marked));
     if (!results) return 0;
-    if (task->argument_size == 0 || !pg_current_spawning(runtime)) return results(L, task->arguments);
+    if (task->argument_size == 0 || !pg_current_spawning(runtime))
+        return results(L, task->arguments);
     pg_lua_state_of(L)->spawning->results = results;
     return 0;
 }
@@ -127,6 +128,21 @@ static int task_task(lua_State *L) { return spawn_table(L, "task", false); }
 
 static int task_taskloop(lua_State *L) { return spawn_table(L, "taskloop", true); }
 
+// plainly(f, ...) calls f with nothing being spawned.
+static int task_plainly(lua_State *L) {
+    pg_runtime *runtime = pg_lua_runtime(L);
+    luaL_checkany(L, 1);
+    const pg_spawning *spawning = pg_set_spawning(runtime, NULL);
+    int code = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+    pg_set_spawning(runtime, spawning);
+    return code == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
+static int task_is_spawning(lua_State *L) {
+    lua_pushboolean(L, pg_current_spawning(pg_lua_runtime(L)) != NULL);
+    return 1;
+}
+
 static int task_wait_all(lua_State *L) {
     pg_lua_check(L, pg_wait_all(pg_lua_runtime(L), lua_toboolean(L, 1)));
     return 0;
@@ -139,8 +155,10 @@ static int task_wait_on(lua_State *L) {
 
 static int open_task(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"spawn", pg_lua_spawn},     {"task", task_task},       {"taskloop", task_taskloop},
-        {"wait_all", task_wait_all}, {"wait_on", task_wait_on}, {NULL, NULL},
+        {"spawn", pg_lua_spawn},           {"task", task_task},
+        {"taskloop", task_taskloop},       {"plainly", task_plainly},
+        {"is_spawning", task_is_spawning}, {"wait_all", task_wait_all},
+        {"wait_on", task_wait_on},         {NULL, NULL},
     };
     pg_lua_observe(L);
     pg_lua_open_futures(L);

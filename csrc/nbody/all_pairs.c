@@ -34,25 +34,27 @@ static void plan_rows(all_pairs *self, const pg_system *system) {
     self->groups = lanes > 1 ? blocks * (size_t)self->job.slices : at_most(blocks, wanted);
 }
 
-static pg_status meet(all_pairs *self, pg_system *system) {
-    all_pairs_values *job = &self->job;
+static pg_status pack(all_pairs *self, pg_system *system) {
+    pg_buffer *position = pg_field_buffer(system, PG_POSITION);
+    if (self->bound) {
+        field_values field = pg_field_values(system, PG_POSITION);
+        PG_TRY(PG_LAUNCH(system->place, self->bound, self->job.bound_groups, field, position,
+                         self->bounds.buffer));
+    }
+    return PG_LAUNCH(system->place, self->pack, system->groups, self->job, self->packed.buffer,
+                     position, pg_field_buffer(system, PG_TYPE), pg_field_buffer(system, PG_VALUES),
+                     self->bounds.buffer);
+}
+
+static pg_status launch(all_pairs *self, pg_system *system, all_pairs_values *job) {
     pg_place *place = system->place;
-    pg_buffer *position = pg_field_buffer(system, PG_POSITION),
-              *type = pg_field_buffer(system, PG_TYPE);
-    pg_buffer *values = pg_field_buffer(system, PG_VALUES),
-              *force = pg_field_buffer(system, PG_FORCE);
+    pg_buffer *force = pg_field_buffer(system, PG_FORCE);
     pg_buffer *packed = self->packed.buffer, *table = self->method.law.table.buffer;
     pg_buffer *sums = self->sums.buffer, *partials = self->partials.buffer;
     if (self->few)
-        return PG_LAUNCH(place, self->few, 1, *job, packed, position, type, values,
+        return PG_LAUNCH(place, self->few, 1, *job, packed, pg_field_buffer(system, PG_POSITION),
+                         pg_field_buffer(system, PG_TYPE), pg_field_buffer(system, PG_VALUES),
                          self->bounds.buffer, table, sums, partials, force);
-    if (self->bound) {
-        field_values field = pg_field_values(system, PG_POSITION);
-        PG_TRY(
-            PG_LAUNCH(place, self->bound, job->bound_groups, field, position, self->bounds.buffer));
-    }
-    PG_TRY(PG_LAUNCH(place, self->pack, system->groups, *job, packed, position, type, values,
-                     self->bounds.buffer));
     job->round = 0;
     do {
         PG_TRY(PG_LAUNCH(place, self->meet, self->groups, *job, packed, table, sums, partials));
@@ -60,14 +62,28 @@ static pg_status meet(all_pairs *self, pg_system *system) {
     return PG_LAUNCH(place, self->unpack, system->groups, *job, force, sums);
 }
 
+static pg_status meet(all_pairs *self, pg_system *system, all_pairs_values *job,
+                      pg_totals *totals) {
+    PG_TRY(launch(self, system, job));
+    if (!totals) return PG_OK;
+    pg_totals more;
+    PG_TRY(pg_system_add_up(system, self->partials.buffer, self->groups, TALLIES, more.of));
+    pg_law_scale_totals(&self->method.law, &more);
+    for (int k = 0; k < TALLIES; k++) totals->of[k] += more.of[k];
+    return PG_OK;
+}
+
 static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals) {
     all_pairs *self = (all_pairs *)method;
     self->job.tallied = totals != NULL;
-    PG_TRY(meet(self, system));
-    if (!totals) return PG_OK;
-    PG_TRY(pg_system_add_up(system, self->partials.buffer, self->groups, TALLIES, totals->of));
-    pg_law_scale_totals(&method->law, totals);
-    return PG_OK;
+    if (totals) *totals = (pg_totals){0};
+    if (!self->few) PG_TRY(pack(self, system));
+    PG_TRY(meet(self, system, &self->job, totals));
+    if (system->apart == 0) return PG_OK;
+    all_pairs_values rest = self->job;
+    rest.first = rest.count = self->job.last;
+    rest.last = system->count;
+    return meet(self, system, &rest, totals);
 }
 
 static void release(pg_method *method, pg_system *system) {
@@ -79,7 +95,7 @@ static void release(pg_method *method, pg_system *system) {
 static pg_status plan(all_pairs *self, pg_system *system) {
     const pg_device_law *law = &self->method.law;
     const char *file = "pair/all_pairs.c";
-    const bool on_cpu = system->device->dialect == PG_DIALECT_C;
+    const bool on_cpu = system->device->dialect == PG_DIALECT_C && system->apart == 0;
     if (on_cpu && system->count <= FEW) return pg_law_kernel(system, law, file, "few", &self->few);
     (on_cpu ? plan_tournament : plan_rows)(self, system);
     if (law->arithmetic == PG_MIXED)
@@ -101,7 +117,7 @@ pg_status pg_all_pairs_create(pg_system *system, const pg_law *law, pg_precision
     self->job = (all_pairs_values){
         .count = system->count,
         .stride = system->stride,
-        .last = system->count,
+        .last = system->count - system->apart,
         .slices = 1,
         .bound_groups = (i64)at_most(system->groups, MOST_BOUND_GROUPS),
         .widest = to_scalar(PG_WIDEST_IN_F32 * law->resolution),

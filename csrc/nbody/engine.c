@@ -20,6 +20,7 @@ pg_status pg_engine_create(pg_engine *engine, pg_runtime *runtime, const pg_devi
 
 void pg_engine_destroy(pg_engine *engine) {
     if (!engine->runtime) return;
+    pg_engine_end_spawning(engine);
     pg_engine_detach_mirrors(engine);
     if (engine->system.place) pg_room_free(&engine->system, &engine->faults);
     pg_method_destroy(&engine->system, &engine->method);

@@ -2,10 +2,12 @@
 #ifndef PG_ENGINE_H
 #define PG_ENGINE_H
 
+#include <stdatomic.h>
+
 #include "integrate/values.h"
 #include "nbody/control.h"
 #include "nbody/method.h"
-#include "runtime/task.h"
+#include "runtime/spawn.h"
 
 typedef enum { PG_VERLET, PG_YOSHIDA4, PG_EULER, PG_TAYLOR } pg_integrator;
 extern const char *const pg_integrator_names[];
@@ -37,6 +39,10 @@ typedef struct {
     pg_kernel *advance;
     pg_room faults;
     int64_t batch; // steps between looks at the clock and the faults
+
+    pg_view token;    // orders its spawned steps
+    bool has_spawned; // and they may not have ended, so all else here is theirs
+    atomic_bool is_abandoned;
 } pg_engine;
 
 // engine.c. On failure, the engine is still to be destroyed.
@@ -69,6 +75,11 @@ pg_status pg_engine_mirror(pg_engine *engine, pg_field field, const pg_view **vi
 pg_status pg_engine_fill_mirror(pg_engine *engine, pg_field field);
 pg_status pg_engine_take_writes(pg_engine *engine);
 void pg_engine_detach_mirrors(pg_engine *engine);
+
+// spawning.c. Anything but spawning more steps must first await those that were spawned.
+pg_status pg_engine_spawn(pg_engine *engine, int64_t steps, const pg_spawning *spawning);
+pg_status pg_engine_await(pg_engine *engine);
+void pg_engine_end_spawning(pg_engine *engine);
 
 // The rest is for pg_engine_work.
 

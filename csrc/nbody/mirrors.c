@@ -14,21 +14,9 @@ typedef struct {
 } transfer;
 
 static pg_status move_rows(pg_place *place, pg_buffer *const *rows, void *arguments) {
+    (void)place;
     const transfer *job = arguments;
-    const pg_system *system = &job->engine->system;
-    pg_buffer *planes = pg_field_buffer(system, job->field),
-              *index = pg_field_buffer(system, PG_INDEX);
-    pg_kernel *kernel;
-    if (job->field == PG_POSITION) {
-        PG_TRY(pg_system_kernel(system, "bodies/positions",
-                                job->inward ? "take_positions" : "give_positions", &kernel));
-        cell_values values = pg_cell_values(system);
-        return PG_LAUNCH(place, kernel, system->groups, values, planes,
-                         pg_field_buffer(system, PG_IMAGE), index, rows[0]);
-    }
-    PG_TRY(pg_field_kernel(system, job->field, job->inward ? "take" : "give", &kernel));
-    field_values values = pg_field_values(system, job->field);
-    return PG_LAUNCH(place, kernel, system->groups, values, planes, index, rows[0]);
+    return pg_system_move_rows(&job->engine->system, job->field, job->inward, rows[0]);
 }
 
 static pg_status submit_transfer(transfer job, const pg_view *rows, pg_task_body *body) {
@@ -82,6 +70,7 @@ static pg_status fill(pg_engine *engine, pg_field field) {
 
 static pg_status refresh(void *owner, pg_storage *storage, bool writes) {
     pg_engine *engine = owner;
+    PG_TRY(pg_engine_await(engine));
     if (storage == engine->position.view.storage) return fill(engine, PG_POSITION);
     if (storage == engine->velocity.view.storage) return fill(engine, PG_VELOCITY);
     if (!writes) return fill(engine, PG_FORCE);

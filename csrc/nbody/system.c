@@ -124,6 +124,23 @@ void pg_system_destroy(pg_system *system) {
     }
     pg_room_free(system, &system->partials);
     free(system->read);
+    free(system->team);
+}
+
+pg_status pg_system_move_rows(const pg_system *system, pg_field field, bool inward,
+                              pg_buffer *rows) {
+    pg_buffer *planes = pg_field_buffer(system, field), *index = pg_field_buffer(system, PG_INDEX);
+    pg_kernel *kernel;
+    if (field == PG_POSITION) {
+        PG_TRY(pg_system_kernel(system, "bodies/positions",
+                                inward ? "take_positions" : "give_positions", &kernel));
+        cell_values values = pg_cell_values(system);
+        return PG_LAUNCH(system->place, kernel, system->groups, values, planes,
+                         pg_field_buffer(system, PG_IMAGE), index, rows);
+    }
+    PG_TRY(pg_field_kernel(system, field, inward ? "take" : "give", &kernel));
+    field_values values = pg_field_values(system, field);
+    return PG_LAUNCH(system->place, kernel, system->groups, values, planes, index, rows);
 }
 
 pg_status pg_system_peek(pg_system *system, pg_buffer *buffer, size_t bytes, const void **content) {

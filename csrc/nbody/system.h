@@ -49,6 +49,8 @@ typedef struct {
     int value_count;
     pg_room fields[PG_FIELD_COUNT], spares[PG_FIELD_COUNT];
     pg_cell cell; // positions are wrapped about zero, whatever its origin
+    struct pg_team *team; // the devices that share its forces, or NULL
+    int64_t apart;        // with no cutoff, so many at the end meet the others but not each other
 
     // With PG_LISTED, this is all that a neighbour list depends on, so a checkpoint can hold it.
     bool is_listed;
@@ -94,6 +96,10 @@ void pg_room_free(const pg_system *system, pg_room *room);
 
 pg_status pg_system_set_value_count(pg_system *system, int count);
 pg_status pg_system_clear(pg_system *system, pg_field field);
+
+// Between a field and a buffer of rows in the user's order, where positions are unwrapped.
+pg_status pg_system_move_rows(const pg_system *system, pg_field field, bool inward,
+                              pg_buffer *rows);
 
 // The first bytes of a buffer, on the host until the next such call.
 pg_status pg_system_peek(pg_system *system, pg_buffer *buffer, size_t bytes, const void **content);

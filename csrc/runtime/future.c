@@ -143,6 +143,24 @@ pg_status pg_wait_all(pg_runtime *runtime, bool flushes) {
     return status;
 }
 
+pg_status pg_wait_and_mend(const pg_view *view, bool *ended) {
+    pg_runtime *runtime = view->storage->runtime;
+    pg_use use;
+    pg_use_begin(&use, view, PG_UPDATE);
+    pg_status status = pg_uses_describe(&use, &view, 1);
+    if (status == PG_OK) status = pg_await_conflicts(&use);
+    *ended = status == PG_OK || pg_workers_are_lost(runtime);
+    if (status == PG_OK) {
+        pg_lock(runtime);
+        pg_failure *failure = pg_failure_under(&use);
+        if (failure && !failure->reported) status = pg_report_failure(failure);
+        pg_forget_spoilt(use.storage);
+        pg_unlock(runtime);
+    }
+    pg_uses_end(&use, 1);
+    return status;
+}
+
 pg_status pg_wait_for_host_tasks(pg_runtime *runtime) {
     pg_job *last = runtime->graph.host.last;
     return last && !runtime->graph.running ? pg_await_job(last) : PG_OK;

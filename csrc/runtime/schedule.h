@@ -35,8 +35,9 @@ typedef struct {
 
 typedef struct {
     pg_worker computer, copier;
-    pg_job_queue ready; // what only this place may run, most urgent first
-    pg_job *staged;     // its data is in, and it runs next
+    pg_job_queue ready;       // what only this place may run, most urgent first
+    pg_job *staged;           // its data is in, and it runs next
+    struct pg_errand *errand; // offered to it, and not yet begun
     bool running, staging, dismissed, probed;
     double busy_until, probe_seconds;
     pg_speed speeds[PG_SPEEDS];

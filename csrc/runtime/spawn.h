@@ -66,6 +66,10 @@ pg_status pg_wait_all(pg_runtime *runtime, bool flushes);
 // The same for the tasks that write to one view.
 pg_status pg_wait_on(const pg_view *view, bool flushes);
 
+// Waits for the tasks that use a view whose values mean nothing, and makes it readable again. Fails
+// if one of them has failed unnoticed, or if the wait is cut short before they have `ended`.
+pg_status pg_wait_and_mend(const pg_view *view, bool *ended);
+
 // Runs the tasks that wait for the submitting thread, and those that they wait for.
 pg_status pg_wait_for_host_tasks(pg_runtime *runtime);
 

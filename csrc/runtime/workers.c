@@ -73,6 +73,13 @@ void pg_hand_over(pg_job *job) {
     if (job->blockers == 0) make_ready(runtime, job);
 }
 
+void pg_offer_errand(pg_errand *errand) {
+    pg_crew *crew = &errand->place->crew;
+    if (crew->errand) return;
+    crew->errand = errand;
+    ring(&crew->computer.bell);
+}
+
 // The submitting thread may free a job as soon as it is done, so that comes last.
 static void finish(pg_runtime *runtime, pg_job *job, pg_status status) {
     pg_graph *graph = &runtime->graph;
@@ -120,6 +127,10 @@ static void *compute_jobs(void *argument) {
     pg_crew *crew = &place->crew;
     pg_lock(runtime);
     while (!crew->dismissed) {
+        if (crew->errand) {
+            pg_do_errand(crew->errand);
+            continue;
+        }
         pg_job *job = crew->staged;
         crew->staged = NULL;
         if (!job && !crew->staging && (job = pg_take_job(place))) {

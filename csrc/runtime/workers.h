@@ -3,6 +3,7 @@
 #ifndef PG_WORKERS_H
 #define PG_WORKERS_H
 
+#include "runtime/errand.h"
 #include "runtime/job.h"
 
 pg_status pg_start_workers(pg_place *place);
@@ -13,6 +14,10 @@ bool pg_workers_are_lost(const pg_runtime *runtime);
 
 // Queues a new job, or leaves that to the last of its blockers. Needs the lock.
 void pg_hand_over(pg_job *job);
+
+// These need the lock, and doing an errand lets go of it meanwhile.
+void pg_offer_errand(pg_errand *errand);
+void pg_do_errand(pg_errand *errand);
 
 // The next of the host's jobs, if it is ready, and how to run it.
 pg_job *pg_take_host_job(pg_runtime *runtime);

@@ -32,6 +32,16 @@ function task.task(description) end
 ---@return perigee.Future
 function task.taskloop(description) end
 
+---Whether the present call is being spawned.
+---@return boolean
+function task.is_spawning() end
+
+---Calls `callable(...)` with nothing being spawned.
+---@param callable function
+---@param ... any
+---@return any ...
+function task.plainly(callable, ...) end
+
 ---@param flushes boolean
 function task.wait_all(flushes) end
 

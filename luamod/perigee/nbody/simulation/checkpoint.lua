@@ -19,7 +19,7 @@ local CONSTRUCTORS = {
 }
 
 -- These belong to the machine and not to the run.
-local UNSAVED = { device = true, devices = true, comm = true }
+local UNSAVED = { device = true, devices = true, shares = true, comm = true }
 
 local BODY_FIELDS = { "position", "velocity", "mass", "type", "id", "frozen", "species", "values" }
 

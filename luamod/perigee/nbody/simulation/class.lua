@@ -23,6 +23,8 @@ local options = require("perigee.options")
 ---@field precision string
 ---@field units string
 ---@field device perigee.Device
+---@field devices perigee.Device[]
+---@field shares number[] the part of the forces that each of `devices` finds now
 local Simulation = {}
 
 ---What a simulation keeps to itself.
@@ -31,6 +33,7 @@ local Simulation = {}
 ---@field bodies perigee.Bodies what does not move: no positions or velocities
 ---@field settings table what nbody.simulation and sim:set were given
 ---@field units perigee.Units
+---@field team? perigee.Team
 ---@field law? perigee.BoundLaw
 ---@field mobile integer how many bodies are not frozen
 ---@field epoch {step: integer, time: number} when dt last changed

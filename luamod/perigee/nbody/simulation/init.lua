@@ -3,6 +3,7 @@ local bodies = require("perigee.nbody.bodies")
 local class = require("perigee.nbody.simulation.class")
 local core = require("perigee.core")
 local fail = require("perigee.errors").fail
+local hybrid = require "perigee.nbody.simulation.hybrid"
 local options = require("perigee.options")
 local settings = require("perigee.nbody.simulation.settings")
 local units = require("perigee.nbody.units")
@@ -16,6 +17,8 @@ end
 ---@field precision? "double"|"mixed"|"single"
 ---@field units? "reduced"|"real"|"metal"|"si"
 ---@field device? string|perigee.Device
+---@field devices? (string|perigee.Device)[] share the forces, by their measured speeds
+---@field shares? number[] fixes the part of the work that each of `devices` gets
 
 local WHAT = "nbody.simulation"
 
@@ -24,6 +27,8 @@ local RULES = {
   precision = options.one_of("double", "mixed", "single"),
   units = units.rule,
   device = options.any,
+  devices = hybrid.rules.devices,
+  shares = hybrid.rules.shares,
 }
 for name, rule in pairs(settings.rules) do
   RULES[name] = rule
@@ -68,7 +73,9 @@ function public.simulation(given)
   local own_units = type(checked.bodies) == "table" and checked.bodies.units or nil
   local system = units.get(checked.units or own_units)
   local precision = checked.precision or checked.pair and checked.pair.kind.precision or "mixed"
-  local device = core.device.find(checked.device, precision ~= "single")
+  local team = hybrid.team(WHAT, checked, precision)
+  local device = team and team.devices[team.home]
+    or core.device.find(checked.device, precision ~= "single")
   local own = bodies.resolve(checked.bodies, system)
   local engine = core.engine.new(device, precision, own.n)
   ---@type perigee.Inside
@@ -88,6 +95,7 @@ function public.simulation(given)
     observers = {},
   }
   local sim = class.new(inside)
+  if team then hybrid.join(inside, team) end
   if checked.box == nil then
     checked.box = own.box
   end

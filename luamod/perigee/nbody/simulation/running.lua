@@ -1,5 +1,6 @@
 -- Moving a simulation on: whole runs, and the phases of a step.
 local class = require "perigee.nbody.simulation.class"
+local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
 local progress = require "perigee.nbody.progress"
@@ -61,6 +62,14 @@ function Simulation:run(given)
   end
   if not inside.settings.dt then fail "sim:run: there is no dt; give it to nbody.simulation" end
   local steps, done = math.tointeger(given.steps) --[[@as integer]], 0
+  if core.task.is_spawning() then
+    -- What calls Lua between steps cannot leave this thread.
+    if given.callback or given.progress or #inside.observers > 0 then
+      return core.task.plainly(self.run, self, given)
+    end
+    core.hybrid.spawn_steps(engine, steps)
+    return steps
+  end
   local every = given.callback and math.tointeger(given.every or 1) or math.maxinteger
   local bar <close> = given.progress and progress.start(steps) or nil
   if inside.owes_observers then notify_observers(self) end
@@ -74,6 +83,15 @@ function Simulation:run(given)
     if done % every == 0 and given.callback(self) == "stop" then break end
   end
   return done
+end
+
+core.task.spawnable[Simulation.run] = true
+
+---Submits `sim:run(given)` as a task. Whatever next looks at the simulation waits for it.
+---@param given integer|perigee.RunOptions
+---@return perigee.Future
+function Simulation:spawn(given)
+  return core.task.spawn(Simulation.run, self, given)
 end
 
 ---Finds the forces for the positions as they are.

@@ -26,7 +26,9 @@ describe("a failing task", function()
       local lua_dependant = task { error, "this must not run", input = { b }, output = { c } }
       task { d.add, d, 1, d, device = "cpu" }
 
-      assert.fails(taskwait, 'task "bad"', line, "checking:1")
+      assert.fails(function()
+        taskwait()
+      end, 'task "bad"', line, "checking:1")
       taskwait()
       for _, future in ipairs { failed, dependant, lua_dependant } do
         assert.fails(function()
@@ -65,7 +67,9 @@ describe("a failing task", function()
     for i = 1, #a do
       task { error, "number " .. i .. ".", output = { a:slice { i, i } } }
     end
-    assert.fails(taskwait, "number 1.", "later tasks failed as well")
+    assert.fails(function()
+        taskwait()
+      end, "number 1.", "later tasks failed as well")
     assert.fails(function()
       return a[3000]
     end, "overwritten")

@@ -295,7 +295,9 @@ describe("tasks with a Lua body", function()
       later:wait()
     end, inout = { a } }
     later = task { a.fill, a, 2 }
-    assert.fails(taskwait, "cannot wait for")
+    assert.fails(function()
+        taskwait()
+      end, "cannot wait for")
   end)
 
   it("may close the array that a read is waiting for", function()

@@ -4,7 +4,7 @@ LUA_FILES = $(call files,luamod scripts spec,*.lua) scripts/perigee
 C_FILES = $(call files,csrc kernels scripts spec,*.[ch]) $(call files,kernels,*.cl)
 TIDIED = $(addprefix tidy/,$(SOURCES) $(ENTRY_POINTS))
 
-.PHONY: test spec-support spec-host sanitize lint lint-format lint-lua lint-types
+.PHONY: test spec-support spec-host sanitize sanitize-threads lint lint-format lint-lua lint-types
 .PHONY: lint-reference format reference $(TIDIED)
 
 spec-support: $(BUILD)/lib/spec/support/system.so
@@ -30,6 +30,14 @@ sanitize:
 	  TEST_ENVIRONMENT='LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
 	    PERIGEE_SPEC_CFLAGS="$(SANITIZERS)" ASAN_OPTIONS=allocator_may_return_null=1 \
 	    LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0'
+
+# ThreadSanitizer cannot see inside libgomp or an OpenCL driver, so teams have one thread and the
+# checking devices stand in for OpenCL.
+sanitize-threads:
+	$(MAKE) test BUILD=$(BUILD)/threads CFLAGS='-O1 -g1 -fsanitize=thread' KERNEL_FLAGS= \
+	  ISAS=baseline SPECS='spec/runtime --exclude-tags=opencl,memory' \
+	  TEST_ENVIRONMENT='OMP_NUM_THREADS=1 OCL_ICD_VENDORS=/nonexistent TSAN_OPTIONS=halt_on_error=1 \
+	    setarch -R env LD_PRELOAD=$(shell $(CC) -print-file-name=libtsan.so)'
 
 lint: lint-format lint-lua lint-types lint-reference $(TIDIED)
 

@@ -40,7 +40,7 @@ describe("random programs equal plain tables", function()
     [40] = { "cpu", "checking:1", "checking:2" },
     [5] = { "serial", "opencl:1", "opencl:2" },
   } do
-    it("on " .. table.concat(devices, ", "), function()
+    it("on " .. table.concat(devices, ", ") .. support.tag(devices[2]), function()
       for seed = 1, seeds do
         local model = Model.new(seed)
         play(model, devices, 80, 0)
@@ -53,7 +53,7 @@ end)
 for _, pair in ipairs { { "checking:1", "checking:2" }, { "opencl:1", "opencl:2" } } do
   local first, second = table.unpack(pair)
 
-  describe("bytes moved for " .. first, function()
+  describe("bytes moved for " .. first .. support.tag(first), function()
     local a
     before_each(function()
       a = perigee.random({ 100, 200 }, { seed = 1, device = "cpu" })

@@ -58,9 +58,9 @@ describe("a simulation on several devices", function()
     for _, team in ipairs {
       { devices = { "checking:1", "cpu", "checking:2" }, shares = { 2, 3, 1 } },
       { devices = { "checking:1", "checking:2" } },
-      { devices = { "cpu", "opencl:1", "opencl:2" }, shares = { 1, 1, 1 }, tag = " #opencl" },
+      { devices = { "cpu", "opencl:1", "opencl:2" }, shares = { 1, 1, 1 } },
     } do
-      it(("agrees with one, for %s on %s%s"):format(name, table.concat(team.devices, ", "), team.tag or ""), function()
+      it(("agrees with one, for %s on %s%s"):format(name, table.concat(team.devices, ", "), support.tag(team.devices[2])), function()
         local alone <close> = simulation(system())
         local given = system()
         given.devices, given.shares = team.devices, team.shares

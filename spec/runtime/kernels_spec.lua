@@ -92,7 +92,8 @@ describe("kernels as tasks", function()
       perigee.taskwait { noflush = true }
     end
     relax()
-    assert.same({ 4 * 98 * 8, 4 * 98 * 8 }, support.moved(relax))
+    local rows, results = 4 * 98 * 8, 4 * 8
+    assert.same({ rows, rows + results }, support.moved(relax))
   end)
 
   it("use a captured number as it was when they were submitted", function()
@@ -139,7 +140,7 @@ describe("kernels as tasks", function()
     assert.equal(55, x:sum())
   end)
 
-  it("run only where a native kernel has an implementation", function()
+  it("run only where a native kernel has an implementation #opencl", function()
     local double = perigee.native {
       name = "twice",
       args = { "inout f32[]" },

@@ -9,7 +9,7 @@ local function on_host(value)
 end
 
 for _, device in ipairs { "checking:1", "opencl:1" } do
-  describe("an offload region on " .. device, function()
+  describe("an offload region on " .. device .. support.tag(device), function()
     for clause, expected in pairs {
       input = { 8000, 0 },
       output = { 0, 8000 },

@@ -4,6 +4,11 @@ local perigee = require "perigee"
 
 local support = { mischief = core.checking.set }
 
+-- ThreadSanitizer leaves out the specs with this tag.
+function support.tag(selector)
+  return selector:find "^opencl" and " #opencl" or ""
+end
+
 -- For after_each.
 function support.settle()
   for _, device in ipairs { "checking:1", "checking:2" } do

@@ -206,6 +206,7 @@ describe("tasks", function()
         task { total.add, total, 1, total, device = device, reduction = { ["+"] = { total } } }
       end
     end), "name", "add")
+    slices = support.select(slices, "cat", "task")
     assert.is_true(support.overlap(slices[1], slices[2]))
     assert.equal(2, total[1])
   end)

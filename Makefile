@@ -108,5 +108,5 @@ $(BUILD)/contents: FORCE
 clean:
 	rm -rf $(BUILD)
 
-include scripts/make/check.mk scripts/make/install.mk
+include scripts/make/mpi.mk scripts/make/check.mk scripts/make/install.mk
 -include $(patsubst %.o,%.d,$(OBJECTS) $(CORE_OBJECTS) $(STATIC_OBJECTS))

@@ -14,7 +14,7 @@ enum { BACKEND_COUNT = PG_COUNT_OF(backends) };
 
 // The list only grows, so it is read without the lock.
 static pg_device devices[PG_MOST_DEVICES];
-static atomic_int device_count, backends_asked;
+static atomic_int device_count, backends_asked, own_turn;
 static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
 
 static void add_device(const pg_device *found) {
@@ -83,10 +83,24 @@ static const pg_device *match(const char *selector, const pg_backend *backend) {
     return NULL;
 }
 
+void pg_take_turn_at_devices(int turn) { own_turn = turn; }
+
+static const pg_device *own_among_equals(const pg_device *first) {
+    if (first->host_memory) return first;
+    const pg_device *equals[PG_MOST_DEVICES] = {first};
+    int count = 1;
+    for (const pg_device *other = first + 1; other < devices + device_count; other++)
+        if (other->backend == first->backend && strcmp(other->name, first->name) == 0)
+            equals[count++] = other;
+    return equals[own_turn % count];
+}
+
 pg_status pg_find_device(const char *selector, const pg_device **device) {
     for (int b = 0; b < BACKEND_COUNT; b++) {
         discover_through(b);
-        if ((*device = match(selector, backends[b]))) return PG_OK;
+        if (!(*device = match(selector, backends[b]))) continue;
+        if (!strpbrk(selector, "0123456789")) *device = own_among_equals(*device);
+        return PG_OK;
     }
     pg_set_message("no device matches \"%.100s\"; the devices are:", selector);
     for (int i = 0; i < device_count; i++)
@@ -113,5 +127,6 @@ pg_status pg_default_device(bool needs_f64, const pg_device **device) {
         if (strcmp(other->kind, "gpu") == 0 && (other->f64 || !needs_f64) &&
             outranks(other, *device))
             *device = other;
+    *device = own_among_equals(*device);
     return PG_OK;
 }

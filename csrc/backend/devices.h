@@ -12,6 +12,10 @@ const pg_device *pg_device_at(int index);
 
 const pg_device *pg_cpu_device(void);
 
+// Where a selector has no number, this process takes the `turn`th of the equal devices, counted
+// from 0 and going round. So the processes of one machine each get their own GPU.
+void pg_take_turn_at_devices(int turn);
+
 // The device that a selector names. The error lists the devices.
 pg_status pg_find_device(const char *selector, const pg_device **device);
 

@@ -31,7 +31,8 @@ static size_t groups_for(const pg_place *place, const pg_stage *stage, int64_t c
     size_t lanes = pg_place_device(place)->group_size, items = (size_t)count;
     size_t groups = pg_place_groups(place, stage->spread ? LEAST(items, INT32_MAX) * lanes : items,
                                     (size_t)work);
-    return stage->uneven && lanes == 1 && groups > 1 ? LEAST(groups * UNEVEN_SHARES, items) : groups;
+    return stage->uneven && lanes == 1 && groups > 1 ? LEAST(groups * UNEVEN_SHARES, items)
+                                                     : groups;
 }
 
 static size_t frame_cells(const pg_call *call, const pg_place *place) {
@@ -241,8 +242,11 @@ static void rebase_call(void *arguments, int access, int64_t origin) {
 
 pg_task pg_call_task(pg_call *call, pg_access *accesses) {
     static const pg_task_hooks whole = {retain_call, release_call, .rebase = rebase_call};
-    static const pg_task_hooks split = {retain_call, release_call, narrow_call, merge_calls,
-                                        rebase_call};
+    static const pg_task_hooks split = {.retain = retain_call,
+                                        .release = release_call,
+                                        .narrow = narrow_call,
+                                        .merge = merge_calls,
+                                        .rebase = rebase_call};
     const pg_specialization *specialization = call->specialization;
     memset(call->origins, 0, sizeof call->origins);
     read_plan(call, accesses);

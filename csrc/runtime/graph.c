@@ -125,6 +125,7 @@ static void run_on_host(pg_runtime *runtime, pg_job *job) {
 void pg_serve_host(pg_runtime *runtime) {
     for (pg_job *job; !runtime->graph.running && (job = pg_take_host_job(runtime));)
         run_on_host(runtime, job);
+    if (runtime->graph.polled_count > 0) pg_serve_polled(runtime);
 }
 
 static pg_status poll_observer(pg_runtime *runtime) {

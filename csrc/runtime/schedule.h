@@ -49,6 +49,7 @@ typedef struct {
     uint64_t oldest, next;
     pg_job *running; // the host's job that this thread is inside
     int waits;       // no job is freed or deferred inside a wait
+    int polled_count; // of pending jobs that have an `is_ready` hook
     pg_job **found;
     size_t found_count, found_capacity;
     bool stopped, has_workers;
@@ -56,7 +57,8 @@ typedef struct {
 
     // Shared with the workers.
     pg_job_queue floating; // ready jobs that several places may run
-    pg_job_queue host;     // all of the host's, in order
+    pg_job_queue host;     // the host's, in order
+    pg_job_queue polled;   // but for those that wait for something outside, and nothing else
     uint64_t staffed;      // a bit for each place that has workers
     const pg_job *awaited;
     pg_bell bell;

@@ -29,6 +29,9 @@ typedef struct {
     // Says, just before the body, that the buffer of an access starts at element `origin` of its
     // storage. Only a task with this hook can work on a storage too large for its device.
     void (*rebase)(void *arguments, int access, int64_t origin);
+    // For a task of the host that waits for something outside, such as a message. It holds up no
+    // other task: the submitting thread asks this whenever it serves the host.
+    bool (*is_ready)(void *arguments);
 } pg_task_hooks;
 
 enum { PG_MOST_ACCESSES = 256 };

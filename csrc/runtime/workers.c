@@ -10,6 +10,7 @@
 // Waking a thread takes about as long as this spin, so neither choice can be much worse.
 static const double SPIN_SECONDS = 30e-6;
 static const double NAP_SECONDS = 0.05;
+static const double POLL_SECONDS = 50e-6;
 static const double RECONSIDER_SECONDS = 0.005;
 
 static atomic_int forks;
@@ -58,10 +59,15 @@ static void alert(pg_runtime *runtime, uint64_t places) {
     }
 }
 
+static bool is_polled(const pg_job *job) { return job->task.hooks && job->task.hooks->is_ready; }
+
 static void make_ready(pg_runtime *runtime, pg_job *job) {
     if (job->candidates) {
         pg_enqueue(job);
         alert(runtime, job->candidates);
+    } else if (is_polled(job)) {
+        pg_queue_after(&runtime->graph.polled, runtime->graph.polled.last, job);
+        ring(&runtime->graph.bell);
     } else if (job == runtime->graph.host.first) {
         ring(&runtime->graph.bell);
     }
@@ -69,7 +75,10 @@ static void make_ready(pg_runtime *runtime, pg_job *job) {
 
 void pg_hand_over(pg_job *job) {
     pg_runtime *runtime = job->lease.runtime;
-    if (!job->candidates) pg_queue_after(&runtime->graph.host, runtime->graph.host.last, job);
+    if (is_polled(job))
+        runtime->graph.polled_count++;
+    else if (!job->candidates)
+        pg_queue_after(&runtime->graph.host, runtime->graph.host.last, job);
     if (job->blockers == 0) make_ready(runtime, job);
 }
 
@@ -236,13 +245,30 @@ void pg_perform(pg_job *job) {
     pg_unlock(runtime);
 }
 
+// Only this thread takes jobs off the queue, so one that it asks about stays there.
+void pg_serve_polled(pg_runtime *runtime) {
+    pg_job_queue *polled = &runtime->graph.polled;
+    pg_lock(runtime);
+    for (pg_job *job = polled->first, *next; job; job = next) {
+        pg_unlock(runtime);
+        const bool is_ready = job->task.hooks->is_ready(job->task.arguments);
+        pg_lock(runtime);
+        next = job->after;
+        if (!is_ready) continue;
+        pg_dequeue(polled, job);
+        runtime->graph.polled_count--;
+        if (stage(runtime, job)) compute(runtime, job);
+    }
+    pg_unlock(runtime);
+}
+
 bool pg_sleep_for(pg_job *job, bool serves) {
     pg_runtime *runtime = job->lease.runtime;
     pg_graph *graph = &runtime->graph;
     pg_lock(runtime);
     graph->awaited = job;
     bool woken = job->done || (serves && host_job_is_ready(graph)) ||
-                 heed(runtime, &graph->bell, NAP_SECONDS);
+                 heed(runtime, &graph->bell, graph->polled.first ? POLL_SECONDS : NAP_SECONDS);
     graph->awaited = NULL;
     pg_unlock(runtime);
     return woken;

@@ -23,6 +23,9 @@ void pg_do_errand(pg_errand *errand);
 pg_job *pg_take_host_job(pg_runtime *runtime);
 void pg_perform(pg_job *job);
 
+// Runs the jobs that waited for something outside which has now come.
+void pg_serve_polled(pg_runtime *runtime);
+
 // Sleeps until the job is done or, if it `serves`, one of the host's jobs is ready. False if
 // neither happens for a while.
 bool pg_sleep_for(pg_job *job, bool serves);

@@ -2,7 +2,7 @@
 BUSTED ?= $(LUA) /usr/bin/busted
 LUA_FILES = $(call files,luamod scripts spec,*.lua) scripts/perigee
 C_FILES = $(call files,csrc kernels scripts spec,*.[ch]) $(call files,kernels,*.cl)
-TIDIED = $(addprefix tidy/,$(SOURCES) $(ENTRY_POINTS))
+TIDIED = $(addprefix tidy/,$(SOURCES) $(ENTRY_POINTS) $(if $(HAS_MPI),$(MPI_SOURCES)))
 
 .PHONY: test spec-support spec-host sanitize sanitize-threads lint lint-format lint-lua lint-types
 .PHONY: lint-reference format reference $(TIDIED)

@@ -13,6 +13,8 @@ void pg_limit_threads(int most) { limit = most; }
 
 static int capped(int threads, int most) { return most > 0 && most < threads ? most : threads; }
 
+void pg_lower_thread_limit(int most) { limit = capped(most, limit); }
+
 // A forked child would wait for ever for the parent's team. The next launch makes a new one.
 static void disband_team(void) { omp_pause_resource_all(omp_pause_soft); }
 

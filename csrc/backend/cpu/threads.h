@@ -8,6 +8,9 @@
 // any device it also lowers the device's `units`, by which work is divided.
 void pg_limit_threads(int most);
 
+// The same, unless the cap is lower already.
+void pg_lower_thread_limit(int most);
+
 // How many threads this process may use. Called once, at discovery.
 int pg_start_threads(void);
 

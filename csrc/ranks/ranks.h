@@ -1,0 +1,36 @@
+// What work that all ranks do together is built from.
+#ifndef PG_RANKS_H
+#define PG_RANKS_H
+
+#include "base/status.h"
+#include "ranks/transport.h"
+
+// Gives this process its own share of the machine's cores, and its own among equal devices.
+void pg_ranks_share_machine(const pg_transport *ranks);
+
+// Every rank comes here with what became of its own part, and all leave with the first failure, so
+// that none waits for one that has given up. Ranks that come from different calls all fail.
+// With no `ranks`, this gives `status`.
+pg_status pg_ranks_agree(const pg_transport *ranks, const char *call, pg_status status);
+
+// Each leaves the values as they are when there are no `ranks`.
+static inline void pg_ranks_combine(const pg_transport *ranks, double *values, size_t count,
+                                    pg_combination combination) {
+    if (ranks) ranks->reduce(values, count, PG_F64, combination);
+}
+
+static inline int64_t pg_ranks_integer(const pg_transport *ranks, int64_t value,
+                                       pg_combination combination) {
+    if (ranks) ranks->reduce(&value, 1, PG_I64, combination);
+    return value;
+}
+
+// For a failure in the midst of an exchange, which the others could only wait for.
+static inline void pg_ranks_insist(const pg_transport *ranks, pg_status status) {
+    if (status != PG_OK) ranks->abort(pg_message());
+}
+
+// Ships parcels whose sizes both ends know, and waits for them.
+void pg_ranks_trade(const pg_transport *ranks, const pg_parcel *parcels, size_t count);
+
+#endif

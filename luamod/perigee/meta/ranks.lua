@@ -1,0 +1,60 @@
+---@meta
+
+---How the ranks of a job reach each other.
+---@class perigee.Transport
+
+---@class perigee.core.ranks
+local ranks = {}
+
+---Takes this rank's share of the machine.
+---@param transport perigee.Transport
+---@return integer rank
+---@return integer size
+---@return integer node_rank
+---@return integer node_size
+function ranks.join(transport) end
+
+---Shows the message and ends every rank.
+---@param transport perigee.Transport
+---@param message string
+function ranks.abort(transport, message) end
+
+---Waits for every rank, and gives the first failure, or says that their calls differ.
+---@param transport perigee.Transport
+---@param call string
+---@param failure? string
+---@return string? failure
+function ranks.agree(transport, call, failure) end
+
+---@param transport perigee.Transport
+---@param number number
+---@param operation "sum"|"min"|"max"
+---@return number
+function ranks.reduce_number(transport, number, operation) end
+
+---In place.
+---@param transport perigee.Transport
+---@param array perigee.Array with no gaps
+---@param operation "sum"|"min"|"max"
+function ranks.reduce_array(transport, array, operation) end
+
+---@param transport perigee.Transport
+---@param array perigee.Array with no gaps
+---@param from integer
+---@param to? integer every rank by default
+function ranks.carry_array(transport, array, from, to) end
+
+---@param transport perigee.Transport
+---@param text? string
+---@param from integer
+---@param to? integer every rank by default
+---@return string
+function ranks.carry_text(transport, text, from, to) end
+
+---@param transport perigee.Transport
+---@param send? perigee.Array
+---@param to? integer
+---@param receive? perigee.Array
+---@param from? integer
+---@return perigee.Future
+function ranks.exchange(transport, send, to, receive, from) end

@@ -1,0 +1,209 @@
+-- The ranks of a job, and what they do together.
+local arrays = require "perigee.arrays"
+local cartesian = require "perigee.mpi.cartesian"
+local core = require "perigee.core"
+local fail = require("perigee.errors").fail
+local options = require "perigee.options"
+local parcels = require "perigee.mpi.parcels"
+
+local worlds = {}
+
+---What mpi.run gives its body. Every rank must make the same collective calls, in the same order.
+---@class perigee.World
+---@field rank integer counted from 0
+---@field size integer
+---@field node_rank integer among the ranks of this machine
+---@field node_size integer
+local World = { __name = "perigee.world" }
+World.__index = World
+
+function World:__tostring()
+  return ("rank %d of %d"):format(self.rank, self.size)
+end
+
+---@type table<perigee.World, perigee.Transport>
+local transports = setmetatable({}, { __mode = "k" })
+
+---@param transport perigee.Transport
+---@return perigee.World
+function worlds.new(transport)
+  local world = setmetatable({}, World)
+  world.rank, world.size, world.node_rank, world.node_size = core.ranks.join(transport)
+  transports[world] = transport
+  return world
+end
+
+---@param world any
+---@return perigee.Transport
+function worlds.transport(world)
+  return transports[world]
+    or fail("expected the world of mpi.run, not %s; call methods with a colon", options.describe(world))
+end
+
+---Waits for every rank. All raise an error if one has a `failure`, or is in another `call`.
+---@param world perigee.World
+---@param call string
+---@param failure? string
+function worlds.agree(world, call, failure)
+  local problem = core.ranks.agree(worlds.transport(world), call, failure)
+  if problem then fail("%s", problem) end
+end
+
+---Waits until every rank has come here.
+function World:barrier()
+  worlds.agree(self, "barrier")
+end
+
+local OPERATION = options.default(options.one_of("sum", "min", "max"), "sum")
+
+---Combines a number, a list of numbers or an array from each rank, element by element, and gives
+---every rank the result. NaN on one rank gives NaN.
+---@generic T: number|table|perigee.Array
+---@param value T
+---@param operation? "sum"|"min"|"max" "sum" by default
+---@return T
+function World:allreduce(value, operation)
+  local transport = worlds.transport(self)
+  operation = options.value("world:allreduce", "the operation", operation, OPERATION)
+  if math.type(value) then
+    worlds.agree(self, "allreduce, the " .. operation .. " of a number")
+    return core.ranks.reduce_number(transport, value, operation)
+  end
+  local is_list = type(value) == "table"
+  if not is_list and not core.array.is_array(value) then
+    fail("world:allreduce takes a number, a list or an array, not %s", options.describe(value))
+  end
+  local result = is_list and arrays.array(value) or value:copy()
+  local form = table.concat(result.shape, "x") .. " " .. result.dtype
+  worlds.agree(self, ("allreduce, the %s of %s"):format(operation, form))
+  core.ranks.reduce_array(transport, result, operation)
+  return is_list and result:totable() or result
+end
+
+---@param world perigee.World
+---@param call string
+---@param root any
+---@return integer
+local function check_root(world, call, root)
+  worlds.transport(world)
+  root = options.value("world:" .. call, "the root", root, options.default(options.count, 0))
+  if root >= world.size then fail("world:%s: there is no rank %d of %d", call, root, world.size) end
+  return math.tointeger(root) --[[@as integer]]
+end
+
+---Packs a value and meets the other ranks, which all hear if it cannot be sent.
+---@param world perigee.World
+---@param call string
+---@param root integer
+---@param value any
+---@return perigee.Parcel
+local function pack_for(world, call, root, value)
+  local ok, parcel = pcall(parcels.pack, value)
+  local failure = not ok and ("world:%s: %s"):format(call, parcel) or nil
+  worlds.agree(world, ("%s with root %d"):format(call, root), failure)
+  return parcel
+end
+
+---Gives every rank a copy of the root's value: nil, a boolean, a number, a string, an array, or a
+---table of those.
+---@param value any only the root's counts
+---@param root? integer 0 by default
+---@return any
+function World:broadcast(value, root)
+  root = check_root(self, "broadcast", root)
+  if self.rank ~= root then value = nil end
+  local parcel = pack_for(self, "broadcast", root, value)
+  if self.rank ~= root then return parcels.receive(transports[self], root) end
+  parcels.send(transports[self], parcel, root)
+  return parcels.open(parcel)
+end
+
+---Gives the root a list of copies of each rank's value, with that of rank r at r + 1. The values
+---are as for broadcast, and may differ in size.
+---@param value any
+---@param root? integer 0 by default
+---@return any[]? values nil on the other ranks
+function World:gather(value, root)
+  root = check_root(self, "gather", root)
+  local parcel, transport = pack_for(self, "gather", root, value), transports[self]
+  if self.rank ~= root then return parcels.send(transport, parcel, self.rank, root) end
+  local values = { [root + 1] = parcels.open(parcel) }
+  for rank = 0, self.size - 1 do
+    if rank ~= root then values[rank + 1] = parcels.receive(transport, rank, root) end
+  end
+  return values
+end
+
+---The same as gather, but every rank gets the list.
+---@param value any
+---@return any[]
+function World:allgather(value)
+  return self:broadcast(self:gather(value))
+end
+
+---@class perigee.ExchangeOptions
+---@field send? perigee.Array any view
+---@field receive? perigee.Array as many elements as the other rank sends, of the same type
+---@field peer? integer the rank to send to and receive from
+---@field to? integer instead of peer
+---@field from? integer instead of peer
+
+local ARRAY = options.rule("an array", core.array.is_array)
+local EXCHANGE_RULES = {
+  send = ARRAY,
+  receive = ARRAY,
+  peer = options.integer,
+  to = options.integer,
+  from = options.integer,
+}
+
+---@param world perigee.World
+---@param array? perigee.Array
+---@param rank? integer
+---@param name string
+---@return perigee.Array? array unless there is no such rank
+local function if_there(world, array, rank, name)
+  if array and not rank then fail("world:exchange: give peer, or %s", name) end
+  return array and rank >= 0 and rank < world.size and array or nil
+end
+
+---Sends one view and receives another, as a task: it follows the work that writes `send`, and work
+---that uses `receive` follows it. Only these elements leave or enter a device. A rank outside the
+---world is ignored. Between two ranks, the nth send goes to the nth receive.
+---@param given perigee.ExchangeOptions
+---@return perigee.Future
+function World:exchange(given)
+  local transport = worlds.transport(self)
+  given = options.check("world:exchange", given, EXCHANGE_RULES)
+  if not given.send and not given.receive then fail "world:exchange: give send, receive or both" end
+  local to, from = given.to or given.peer, given.from or given.peer
+  local send = if_there(self, given.send, to, "to")
+  return core.ranks.exchange(transport, send, to, if_there(self, given.receive, from, "from"), from)
+end
+
+---This rank's part of the indices 1 to `count`. The parts differ by one at most.
+---@param count integer
+---@return integer first
+---@return integer last less than `first` if the part is empty
+function World:share(count)
+  worlds.transport(self)
+  options.value("world:share", "the count", count, options.required(options.count))
+  local each, more = math.tointeger(count) // self.size, math.tointeger(count) % self.size
+  local before = each * self.rank + math.min(self.rank, more)
+  return before + 1, before + each + (self.rank < more and 1 or 0)
+end
+
+---@class perigee.CartesianOptions
+---@field dimensions? integer the number of axes, among which the ranks are shared evenly
+---@field shape? integer[] or the ranks along each axis, with 0 for those to be chosen
+---@field periodic? boolean|boolean[] false by default
+
+---Arranges the ranks in a grid.
+---@param given perigee.CartesianOptions
+---@return perigee.Cartesian
+function World:cartesian(given)
+  worlds.transport(self)
+  return cartesian(self, given)
+end
+
+return worlds

@@ -22,6 +22,8 @@ typedef union {
 #define MOST_INTEGER ((i64)0x7fffffffffffffff)
 #define LEAST_INTEGER (-MOST_INTEGER - 1)
 
+#define RARELY(condition) __builtin_expect(condition, 0)
+
 #define WRAP(a, operator, b) ((i64)((u64)(a) operator(u64)(b)))
 
 // As math.min and math.max, which keep the first operand unless the second beats it.
@@ -50,7 +52,8 @@ INLINE i64 shift_left(i64 a, i64 by) {
 }
 
 INLINE i64 saturate(number x) {
-    return x >= 0x1p63f ? MOST_INTEGER : x >= -0x1p63f ? (i64)x : LEAST_INTEGER;
+    if (RARELY(!(x < 0x1p63f))) return x > 0 ? MOST_INTEGER : LEAST_INTEGER;
+    return RARELY(!(x >= -0x1p63f)) ? LEAST_INTEGER : (i64)x;
 }
 
 // How often `for i = start, limit, step` runs.

@@ -46,6 +46,29 @@ local function quotient(search, atom, side)
   return bound and not search.varies(bound) and { bound } or nil
 end
 
+---The limit X of a counter that grows by one, in a loop that goes on only while it is below X.
+local function counter_limit(g, phi)
+  local sum, loop = phi.next, phi.home
+  if phi.op ~= "phi" or sum.op ~= "add" or sum[1] ~= phi or sum[2].value ~= 1 then return nil end
+  local condition = loop.again
+  while true do
+    local test = condition.op == "select" and condition[1] or condition
+    if test.op == "lt" and test[1] == phi and test[2].home ~= loop then
+      return g:implies(loop.again, test) and test[2] or nil
+    end
+    if test == condition then return nil end
+    condition = condition[2] == g.no and condition[3] or condition[2]
+  end
+end
+
+---What a value was when its loop was left; its first value stands in if the loop never was.
+local function last_values(g, last, side)
+  local limit = counter_limit(g, last.next)
+  if not limit then return { last.next, last.init } end
+  local first = last.next.init
+  return { side > 0 and g:apply("max", "int", first, limit) or first, last.init }
+end
+
 ---Values among which an atom's extreme on one side is found. With `any`, each of them bounds it.
 ---@return perigee.compiler.Node[]? candidates, boolean? any
 local function candidates(search, atom, side)
@@ -60,6 +83,8 @@ local function candidates(search, atom, side)
     return { (step > 0) == (side > 0) and last or loop.start }
   elseif op == "min" or op == "max" then
     return { atom[1], atom[2] }, (op == "min") == (side > 0)
+  elseif op == "final" and atom.phi.is_last then
+    return last_values(g, atom.phi, side)
   elseif op == "select" then
     return { atom[2], atom[3] }
   elseif op == "band" and k and k >= 0 then

@@ -8,6 +8,7 @@ local carry = {}
 ---@field entry perigee.compiler.Value with every type that the variable takes
 ---@field name? string
 ---@field counts? boolean its integer payload changes
+---@field other? perigee.compiler.Value the array that it is in every second iteration
 ---@field step? perigee.compiler.Node it grows by this much in every iteration
 ---@field head? perigee.compiler.Value its value as an iteration starts
 ---@field phis? {phi: perigee.compiler.Node, tag: string|integer}[]
@@ -65,7 +66,13 @@ function carry.begin(g, loop, variable)
   local entry = variable.entry
   variable.phis = {}
   if variable.step then return advanced(g, variable, g:apply("sub", "int", loop.index, loop.whole.start)) end
-  variable.head = values.map(g, entry, function(init, tag, is_flag)
+  if variable.other then
+    loop.is_even = loop.is_even or carry.phi(g, loop, g.yes, variable.name)
+    loop.is_even.next = g:negate(loop.is_even)
+    variable.head = { kind = "choice", condition = loop.is_even, entry, variable.other }
+    return variable.head
+  end
+  variable.head = entry.kind == "choice" and entry or values.map(g, entry, function(init, tag, is_flag)
     if tag == "int" and not is_flag and entry.float and not variable.counts then return init end
     local phi = carry.phi(g, loop, init, variable.name)
     if tag == "float" then phi.type = entry.float_type or phi.type end
@@ -102,14 +109,23 @@ end
 function carry.finish(g, variable, back)
   if variable.step then return true end
   local entry, union = values.open(g, variable.entry), values.open(g, back)
-  if values.are_views_of_one_array(variable.entry, back) then
+  if variable.other then
+    local head = variable.head
+    if back.condition == head.condition and back[1] == head[2] and back[2] == head[1] then return true end
+    variable.entry, variable.other = values.conflict(variable.entry, back), nil
+    return false
+  elseif values.are_views_of_one_array(variable.entry, back) then
     for _, part in ipairs(variable.phis) do
       part.phi.next = back[part.tag]
     end
     return true
   elseif not (entry and union) then
     if back == variable.head or variable.entry.kind == "unusable" then return true end
-    variable.entry = values.conflict(variable.entry, back)
+    if values.is_array(variable.entry) and values.is_array(back) then
+      variable.other = back
+    else
+      variable.entry = values.conflict(variable.entry, back)
+    end
     return false
   end
   local wider = widened(g, entry, union)

@@ -19,6 +19,7 @@ local values = require "perigee.compiler.values"
 ---@field graph perigee.compiler.Graph
 ---@field loop perigee.compiler.Loop
 ---@field guard perigee.compiler.Node
+---@field chosen? perigee.compiler.Node the part of the guard that picks one array of a choice
 ---@field where string "file:line"
 ---@field slots perigee.compiler.Slot[]
 ---@field inputs perigee.compiler.Node[]

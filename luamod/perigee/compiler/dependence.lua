@@ -59,7 +59,7 @@ local function shared_accesses(live, loop)
   local accesses, seen = {}, {}
   for _, op in ipairs { "store", "load" } do
     for _, access in ipairs(prune.inside(live, loop, op)) do
-      local key, creation = tostring(access.array.id), access.array.creation
+      local key, creation = access.array.id .. ":" .. (access.chosen or loop).id, access.array.creation
       for _, subscript in ipairs(access) do
         key = key .. " " .. subscript.id
       end
@@ -69,6 +69,12 @@ local function shared_accesses(live, loop)
     end
   end
   return accesses
+end
+
+---Of two arrays that an outer loop swaps, one is read and the other written at any one time.
+local function exclude_each_other(g, loop, a, b)
+  local x, y = a.chosen, b.chosen
+  return x and y and not (prune.is_inside(x, loop) or prune.is_inside(y, loop)) and g:both(x, y) == g.no
 end
 
 local function conflict(store, other)
@@ -90,7 +96,7 @@ local function memory_condition(g, live, loop)
     for j = k, store.op == "store" and #accesses or 0 do
       local other = accesses[j]
       if store.array.overlaps[other.array] then return g.no, conflict(store, other) end
-      if store.array == other.array then
+      if store.array == other.array and not exclude_each_other(g, loop, store, other) then
         local apart = g.no
         for d = 1, #store do
           local a, b = extent(store[d]), extent(other[d])

@@ -30,6 +30,18 @@ local function refuse_object(c, action, value)
   c:refuse("attempt to %s %s%s", action, description, name and " (" .. name .. ")" or "")
 end
 
+---Does something to each array of a choice, under the condition that it is the one.
+local function with_each(c, value, action)
+  if value.kind ~= "choice" then return action(value) end
+  local g, guard, chosen, results = c.graph, c.guard, c.chosen, {}
+  for k, condition in ipairs { value.condition, g:negate(value.condition) } do
+    c.guard, c.chosen = g:both(guard, condition), g:both(chosen or g.yes, condition)
+    results[k] = with_each(c, value[k], action)
+  end
+  c.guard, c.chosen = guard, chosen
+  return results[1] and values.select(g, value.condition, results[1], results[2])
+end
+
 function instructions.nothing() end
 
 function instructions.refuse(c, _, instruction)
@@ -49,12 +61,16 @@ instructions["not"] = function(c, _, _, value)
 end
 
 function instructions.length(c, _, _, value)
-  if value.kind == "array" then return value.array.lengths[#value + 1] end
+  if values.is_array(value) then
+    return with_each(c, value, function(view)
+      return view.array.lengths[#view + 1]
+    end)
+  end
   if value.kind == "shape" then return c.graph:constant(#value) end
   refuse_object(c, "get the length of", value)
 end
 
-function instructions.get(c, _, _, object, key)
+local function get(c, object, key)
   if key.kind == "string" then
     key.taken = true
     local holder = object.kind == "object" and type(object.slot.value)
@@ -73,26 +89,35 @@ function instructions.get(c, _, _, object, key)
   refuse_object(c, "index", object)
 end
 
+function instructions.get(c, _, _, object, key)
+  return with_each(c, object, function(one)
+    return get(c, one, key)
+  end)
+end
+
 function instructions.set(c, _, _, object, key, value)
-  if object.kind ~= "array" then refuse_object(c, "index", object) end
-  memory().set(c, object, key, value)
+  if not values.is_array(object) then refuse_object(c, "index", object) end
+  with_each(c, object, function(view)
+    memory().set(c, view, key, value)
+  end)
 end
 
 local function element_method(name)
   return function(c, view, ...)
-    local keys, rank = { ... }, #view.array.lengths - #view
+    local keys = { ... }
     local value = name == "set" and table.remove(keys)
-    if #keys ~= rank then c:refuse("%s needs %d indices, not %d", name, rank, #keys) end
-    for d = 1, value and rank - 1 or rank do
-      view = memory().get(c, view, keys[d])
+    local last = value and table.remove(keys)
+    for _, key in ipairs(keys) do
+      view = instructions.get(c, {}, {}, view, key)
     end
-    if not value then return view end
-    memory().set(c, view, keys[rank], value)
+    if last then return instructions.set(c, {}, {}, view, last, value) end
+    if name == "set" or values.is_array(view) then c:refuse("%s needs an index for each dimension", name) end
+    return view
   end
 end
 
 function instructions.method(c, frame, instruction, object, key)
-  if object.kind == "array" and (key.text == "get" or key.text == "set") then
+  if values.is_array(object) and (key.text == "get" or key.text == "set") then
     key.taken = true
     return { kind = "closure", builtin = element_method(key.text) }, object
   end

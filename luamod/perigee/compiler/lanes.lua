@@ -10,6 +10,7 @@ local prune = require "perigee.compiler.prune"
 ---@field vectors table<perigee.compiler.Node, boolean> varying values that must be held in vectors
 ---@field family "wide"|"narrow" whether a lane has 64 bits or 32
 ---@field copies integer how many vectors run side by side
+---@field repeats boolean running an iteration twice does no harm
 ---@field cost number of one iteration
 
 local LANES = { wide = 8, narrow = 16 }
@@ -104,14 +105,30 @@ local function share_inner_loop(loop, a, b)
   return inner ~= a and prune.is_inside(b, inner)
 end
 
----Lanes that meet a failing check are run again one by one, which must not repeat an update.
-local function can_start_over(live, loop)
-  local loaded, checks = {}, prune.inside(live, loop, "check")
+---The stores to arrays that the loop also reads.
+local function updates_of(live, loop)
+  local loaded, updates = {}, {}
   for _, load in ipairs(prune.inside(live, loop, "load")) do
     loaded[load.array] = true
   end
   for _, store in ipairs(prune.inside(live, loop, "store")) do
-    for _, check in ipairs(loaded[store.array] and checks or {}) do
+    updates[#updates + 1] = loaded[store.array] and store or nil
+  end
+  return updates
+end
+
+local function can_repeat(live, loop)
+  for _, phi in ipairs(live.phis[loop]) do
+    if phi.reduction == "add" or phi.reduction == "mul" then return false end
+  end
+  return #updates_of(live, loop) == 0
+end
+
+---Lanes that meet a failing check are run again one by one, which must not repeat an update.
+local function can_start_over(live, loop)
+  local checks = prune.inside(live, loop, "check")
+  for _, store in ipairs(updates_of(live, loop)) do
+    for _, check in ipairs(checks) do
       if check.id > store.id or share_inner_loop(loop, store, check) then return false end
     end
   end
@@ -155,7 +172,7 @@ local function analyse(live, loop)
   for _, store in ipairs(prune.inside(live, loop, "store")) do
     if store.array.dtype ~= "f32" then lanes.family = "wide" end
   end
-  lanes.copies = copies_for(live, loop, size)
+  lanes.copies, lanes.repeats = copies_for(live, loop, size), can_repeat(live, loop)
   lanes.cost = cost_of(live, lanes, loop) / math.min(LANES[lanes.family], LANES.wide)
   return cost.iterations(loop) >= LANES.wide and lanes or nil
 end

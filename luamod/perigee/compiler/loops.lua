@@ -57,6 +57,12 @@ local function settle(c, frame, shape, registers, variables)
   end
 end
 
+local function has_scratch_of(value, loop)
+  if value.kind == "choice" then return has_scratch_of(value[1], loop) or has_scratch_of(value[2], loop) end
+  local creation = value.kind == "array" and value.array.creation
+  return creation and creation.home == loop
+end
+
 ---Adds the loop to the graph and its exits to `outside`. Returns the guard under which none of
 ---them was taken.
 local function leave(c, frame, loop, pending, outside, may_run_out)
@@ -80,8 +86,7 @@ local function leave(c, frame, loop, pending, outside, may_run_out)
     for _, register in ipairs(edges.registers(exit.edge.registers)) do
       if edges.is_needed(frame, exit.target, register) then
         registers[register] = values.map(g, exit.edge.registers[register], last)
-        local scratch = registers[register].array and registers[register].array.creation
-        if scratch and scratch.home == loop then
+        if has_scratch_of(registers[register], loop) then
           registers[register] = { kind = "unusable", message = "scratch cannot outlive its loop" }
         end
       end

@@ -128,7 +128,7 @@ end
 
 ---`checks` has the check of each subscript: true if it needs none, and nil if it is not known.
 local function access(c, element, node)
-  node.array, node.checks = element.array, element.checks
+  node.array, node.checks, node.chosen = element.array, element.checks, c.chosen
   return c:effect(table.move(element, 1, #element, 1, node))
 end
 

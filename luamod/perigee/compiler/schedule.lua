@@ -81,10 +81,10 @@ local function does_all_in(live, outer, inner)
   return true
 end
 
-local function spread_loop(schedule, loop)
+local function spread_loop(schedule, stage, loop)
   local inner = inner_loops(schedule.live, loop)[1]
-  if not (inner and schedule.holds[inner] and inner.count.uniform) then return nil end
-  return does_all_in(schedule.live, loop, inner) and (spread_loop(schedule, inner) or inner) or nil
+  if not (inner and schedule.holds[inner]) or prune.is_inside(inner.count, stage) then return nil end
+  return does_all_in(schedule.live, loop, inner) and (spread_loop(schedule, stage, inner) or inner) or nil
 end
 
 local function find_stages(schedule, parent)
@@ -99,7 +99,7 @@ local function find_stages(schedule, parent)
         takes = values_taken(live, loop),
         can_fail = #prune.inside(live, loop, "check") > 0,
         uneven = is_uneven(live, loop),
-        spread = spread_loop(schedule, loop),
+        spread = spread_loop(schedule, loop, loop),
       }
       table.insert(schedule.stages, schedule.stage[loop])
     else

@@ -5,7 +5,7 @@
 -- may have. What nothing looks at is pruned later, so most unions cost nothing.
 local values = {}
 
----A node, or a table whose `kind` is "union", "array", "shape", "object", "string", "list",
+---A node, or a table whose `kind` is "union", "array", "choice", "shape", "object", "string", "list",
 ---"closure", "results" or "unusable".
 ---@alias perigee.compiler.Value table
 
@@ -69,12 +69,19 @@ end
 local NAMES = { none = "nil", bool = "a boolean", int = "an integer", float = "a float" }
 local KINDS = { string = "a string", closure = "a function", list = "a table", shape = "a table" }
 
+---A choice is its first array where its `condition` holds, and else its second.
+---@param value perigee.compiler.Value
+---@return boolean
+function values.is_array(value)
+  return value.kind == "array" or value.kind == "choice"
+end
+
 ---What a value is, for a message.
 ---@param value perigee.compiler.Value
 ---@return string
 function values.describe(value)
   if value.op then return NAMES[value.type] or NAMES.float end
-  if value.kind == "array" then return "an array" end
+  if values.is_array(value) then return "an array" end
   if value.kind == "object" then return "a " .. type(value.slot.value) end
   if value.kind ~= "union" then return KINDS[value.kind] or "something else" end
   local names = {}
@@ -95,9 +102,8 @@ function values.conflict(a, b)
     values.describe(a),
     values.describe(b)
   )
-  if a.kind == "array" and b.kind == "array" then
-    message = "a variable stands for different arrays at different times; choose or swap arrays"
-      .. " outside the kernel"
+  if values.is_array(a) and values.is_array(b) then
+    message = "a loop may swap two arrays in every iteration, but not change them in other ways"
   end
   return { kind = "unusable", message = message }
 end
@@ -124,6 +130,9 @@ function values.select(g, condition, a, b)
     end
     return view
   end
+  if values.is_array(a) and values.is_array(b) then
+    return { kind = "choice", condition = condition, a, b }
+  end
   local x, y = values.open(g, a), values.open(g, b)
   if not (x and y) then return values.conflict(a, b) end
   local function payload(p, q, type)
@@ -148,7 +157,10 @@ end
 ---@param change fun(node: perigee.compiler.Node, tag: string|integer, is_flag: boolean?): table
 ---@return perigee.compiler.Value
 function values.map(g, value, change)
-  if value.kind == "array" then
+  if value.kind == "choice" then
+    local first, second = values.map(g, value[1], change), values.map(g, value[2], change)
+    return { kind = "choice", condition = change(value.condition, "condition"), first, second }
+  elseif value.kind == "array" and #value > 0 then
     local view = { kind = "array", array = value.array }
     for d, index in ipairs(value) do
       view[d] = change(index, d)

@@ -24,13 +24,24 @@ function statements.store(w, store)
   w:line("%s%s = %s;", scalar.when(w, store), w:element(store), w:name(store.stored))
 end
 
+---Branches are cheaper than flags here, since they are never taken.
+local function failure_of(w, check)
+  local condition = check[1]
+  if check.low and check.low.value == 1 then
+    return ("RARELY((u64)%s - 1 >= (u64)%s)"):format(w:name(check[2]), w:name(check[3]))
+  elseif condition.op == "select" and condition[3].value == false then
+    return ("RARELY(!%s) || RARELY(!%s)"):format(w:name(condition[1]), w:name(condition[2]))
+  end
+  return ("RARELY(!%s)"):format(w:name(condition))
+end
+
 function statements.check(w, check)
   local sites = w.program.sites
   table.insert(sites, check.where .. ": " .. check.message)
   w:line(
-    "%sif (__builtin_expect(!%s, 0)) return fault_at(%d, %s, %s, %s);",
+    "%sif (%s) return fault_at(%d, %s, %s, %s);",
     scalar.when(w, check),
-    w:name(check[1]),
+    failure_of(w, check),
     #sites,
     check[2] and w:name(check[2]) or 0,
     check[3] and w:name(check[3]) or 0,

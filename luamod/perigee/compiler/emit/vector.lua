@@ -130,7 +130,7 @@ function statements.check(v, check, running)
   local function failing(copy)
     return (mask and mask(copy) .. " & " or "") .. "~" .. v:vector(check[1], copy)
   end
-  v.w:line("%sif (__builtin_expect(%s, 0)) goto %s;", prefix, any(v, failing), v.exit)
+  v.w:line("%sif (RARELY(%s)) goto %s;", prefix, any(v, failing), v.exit)
 end
 
 function statements.final() end
@@ -261,14 +261,17 @@ local function write_pass(w, lanes, last, copies)
   local v, loop = Spelling.new(w, lanes, copies), lanes.loop
   local k, phis = scalar.counter(w, loop), w.schedule.live.phis[loop]
   local enough = ("%s - %s >= %d * %s"):format(last, k, copies, v.width)
+  -- Where it can, the last vector steps back to end with the loop, and no scalar tail is left.
+  local overlaps = copies == 1 and lanes.repeats
   v.exit = ("end_%s_%d"):format(k, copies)
-  w:line("if (%s) {", enough)
+  w:line("if (%s) {", overlaps and ("%s < %s && %s_is_long"):format(k, last, k) or enough)
   for _, phi in ipairs(phis) do
     each_copy(v, "%s %s = %s;", function(copy)
       return v:type(phi.type), v:vector(phi, copy), v:splat(phi.type, scalar.identity(phi) or w:name(phi))
     end)
   end
-  w:line("for (; %s; %s += %d * %s) {", enough, k, copies, v.width)
+  w:line("for (; %s; %s += %d * %s) {", overlaps and k .. " < " .. last or enough, k, copies, v.width)
+  if overlaps then w:line("%s = LEAST(%s, %s - %s);", k, k, last, v.width) end
   scalar.set_index(w, loop)
   if lanes.vectors[loop.index] then
     each_copy(v, "const i64_wide %s = lane_numbers() * %s + %s;", function(copy)
@@ -291,6 +294,10 @@ end
 ---@param last string
 return function(w, lanes, last)
   w:line "#ifdef HAS_VECTORS"
+  if lanes.repeats then
+    local k = scalar.counter(w, lanes.loop)
+    w:line("const bool %s_is_long = %s - %s >= %s;", k, last, k, lanes.family:upper())
+  end
   if lanes.copies > 1 then write_pass(w, lanes, last, lanes.copies) end
   write_pass(w, lanes, last, 1)
   w:line "#endif"

@@ -164,7 +164,7 @@ function Writer:is_safe(access)
     local check = access.checks[d]
     if check ~= true and not self.schedule.holds[check] then return false end
   end
-  return access.home.depth > 0
+  return access.home.depth > 0 and not access.chosen
 end
 
 ---The whole function. What depends on inputs alone is worked out at its top.

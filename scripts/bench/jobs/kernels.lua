@@ -1,0 +1,80 @@
+-- Kernels written in Lua, beside the same loops in Numba or C. Ours check every subscript and keep
+-- IEEE arithmetic; the peers check none and use fast-math.
+local kernels = require "bench.kernels"
+local perigee = require "perigee"
+local tools = require "bench.tools"
+
+local function time_calls(calls, body, ...)
+  local kernel = perigee.kernel(body)
+  local function repeated(...)
+    for _ = 1, calls do
+      kernel(...)
+    end
+  end
+  local arguments = { ... }
+  return tools.best(function()
+    repeated(table.unpack(arguments))
+  end) / calls
+end
+
+local function row(name, job, n, calls, target, suffix)
+  return {
+    name = "kernel-" .. name:gsub("_", "-") .. (suffix or ""),
+    job = job,
+    target = target,
+    ours = function()
+      return time_calls(calls, kernels[name](n))
+    end,
+    peer = function()
+      if name == "triad" then return tools.c_peer("triad.c", { arguments = { n } }) end
+      return tools.python_peer("kernels.py", name, n, calls)
+    end,
+  }
+end
+
+local FIRST_CALL = [[
+package.path, package.cpath = %q, %q
+local perigee = require "perigee"
+local body, new, old = require("bench.kernels").jacobi(64)
+local start = perigee.clock()
+perigee.kernel(body)(new, old)
+print(perigee.clock() - start)]]
+
+---The time of a first call in a new process, after `earlier` processes have filled an empty cache.
+local function first_call(name, job, earlier)
+  return {
+    name = name,
+    job = job,
+    ours = function()
+      local here = os.getenv "PWD"
+      local function absolute(paths)
+        return ((";" .. paths):gsub(";([^/;])", function(first)
+          return ";" .. here .. "/" .. first
+        end))
+      end
+      local cache, seconds = tools.run { "mktemp", "-d" }:match "[^\n]+", nil
+      local script = FIRST_CALL:format(absolute(package.path), absolute(package.cpath))
+      for _ = 0, earlier do
+        seconds = tonumber(tools.run { "env", "PERIGEE_CACHE=" .. cache, "CCACHE_DISABLE=1", "lua5.4", "-e", script })
+      end
+      tools.run { "rm", "-r", cache }
+      return seconds
+    end,
+  }
+end
+
+return {
+  row("triad", "STREAM triad, 40M f64", 40000000, 1, 0.95),
+  row("jacobi", "a Jacobi sweep with its residual, 1024²", 1024, 50, 1.5),
+  row("mandelbrot", "Mandelbrot, 2048², 256 iterations", 2048, 1, 3),
+  row("jacobi", "a Jacobi sweep with its residual, 64²", 64, 5000, 1, "-64"),
+  row("jacobi", "a Jacobi sweep with its residual, 4096²", 4096, 2, 1, "-4096"),
+  row("stencil", "a 7-point stencil, 128³", 128, 20, 1),
+  row("histogram", "10M numbers into 256 bins", 10000000, 2, 1),
+  row("black_scholes", "Black-Scholes, 1M options", 1000000, 5, 1),
+  row("row_dots", "row-wise dot products, 1000²", 1000, 50, 1),
+  row("product", "a matrix product as three loops, 500²", 500, 1, 1),
+  row("small", "a warm call: triad on 8 elements", 8, 100000),
+  first_call("kernel-first-call", "the first call of the Jacobi kernel", 0),
+  first_call("kernel-cached-call", "the same in a later process", 1),
+}

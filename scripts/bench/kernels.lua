@@ -1,0 +1,127 @@
+-- The kernels that jobs/kernels.lua times, each with its arguments for a size n.
+local perigee = require "perigee"
+
+local function uniform(...)
+  return perigee.random({ ... }, { seed = 1 })
+end
+
+local function triad(a, b, c, scale)
+  for i = 1, #a do
+    a[i] = b[i] + scale * c[i]
+  end
+end
+
+local function normal_below(d)
+  local k = 1 / (1 + 0.2316419 * math.abs(d))
+  local series = k * (0.31938153 + k * (-0.356563782 + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429))))
+  local tail = 0.3989422804014327 * math.exp(-0.5 * d * d) * series
+  return d > 0 and 1 - tail or tail
+end
+
+---@type table<string, fun(n: integer): function, ...>
+local kernels = {}
+
+function kernels.triad(n)
+  return triad, perigee.zeros(n), perigee.full(n, 1), perigee.full(n, 2), 3.0
+end
+
+kernels.small = kernels.triad
+
+function kernels.mandelbrot(n)
+  local function draw(image, limit)
+    local rows, columns = #image, #image[1]
+    for row = 1, rows do
+      for column = 1, columns do
+        local re, im = -2 + 3 * (column - 1) / columns, -1.5 + 3 * (row - 1) / rows
+        local x, y, count = 0.0, 0.0, 0
+        while count < limit and x * x + y * y <= 4 do
+          x, y, count = x * x - y * y + re, 2 * x * y + im, count + 1
+        end
+        image[row][column] = count
+      end
+    end
+  end
+  return draw, perigee.zeros({ n, n }, "i32"), 256
+end
+
+function kernels.jacobi(n)
+  local function sweep(new, old)
+    local change = 0.0
+    for i = 2, #old - 1 do
+      for j = 2, #old[i] - 1 do
+        new[i][j] = 0.25 * (old[i - 1][j] + old[i + 1][j] + old[i][j - 1] + old[i][j + 1])
+        change = math.max(change, math.abs(new[i][j] - old[i][j]))
+      end
+    end
+    return change
+  end
+  return sweep, uniform(n, n), uniform(n, n)
+end
+
+function kernels.stencil(n)
+  local function smooth(new, old)
+    for i = 2, n - 1 do
+      for j = 2, n - 1 do
+        for k = 2, n - 1 do
+          new[i][j][k] = 0.4 * old[i][j][k] + 0.1 * (old[i - 1][j][k] + old[i + 1][j][k]
+            + old[i][j - 1][k] + old[i][j + 1][k] + old[i][j][k - 1] + old[i][j][k + 1])
+        end
+      end
+    end
+  end
+  return smooth, uniform(n, n, n), uniform(n, n, n)
+end
+
+function kernels.histogram(n)
+  local function count(bins, x)
+    for i = 1, #x do
+      local bin = math.floor(x[i] * #bins) + 1
+      bins[bin] = bins[bin] + 1
+    end
+  end
+  return count, perigee.zeros(256, "i64"), uniform(n)
+end
+
+function kernels.black_scholes(n)
+  local function value(price, spot, strike, years, rate, volatility)
+    for i = 1, #price do
+      local spread = volatility * math.sqrt(years[i])
+      local d = (math.log(spot[i] / strike[i]) + (rate + 0.5 * volatility * volatility) * years[i]) / spread
+      price[i] = spot[i] * normal_below(d) - strike[i] * math.exp(-rate * years[i]) * normal_below(d - spread)
+    end
+  end
+  local function above_one(seed)
+    return perigee.random(n, { seed = seed }) + 1
+  end
+  return value, perigee.zeros(n), above_one(1), above_one(2), above_one(3), 0.02, 0.3
+end
+
+function kernels.row_dots(n)
+  local function dot_rows(dots, a, b)
+    for i = 1, #a do
+      local total = 0.0
+      for j = 1, #a[i] do
+        total = total + a[i][j] * b[i][j]
+      end
+      dots[i] = total
+    end
+  end
+  return dot_rows, perigee.zeros(n), uniform(n, n), uniform(n, n)
+end
+
+function kernels.product(n)
+  local function multiply(c, a, b)
+    for i = 1, n do
+      for j = 1, n do
+        local total = 0.0
+        for k = 1, n do
+          total = total + a[i][k] * b[k][j]
+        end
+        c[i][j] = total
+      end
+    end
+  end
+  return multiply, perigee.zeros { n, n }, uniform(n, n), uniform(n, n)
+end
+
+return kernels

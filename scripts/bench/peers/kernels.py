@@ -1,0 +1,120 @@
+"""Times one of the kernels of jobs/kernels.lua in Numba: kernels.py NAME SIZE CALLS"""
+import math
+import sys
+import time
+
+import numba
+import numpy as np
+from numba import prange
+
+parallel = numba.njit(parallel=True, fastmath=True)
+serial = numba.njit(fastmath=True)
+uniform = np.random.default_rng(1).random
+
+
+@parallel
+def mandelbrot(image, limit):
+    rows, columns = image.shape
+    for row in prange(rows):
+        for column in range(columns):
+            re, im = -2 + 3 * column / columns, -1.5 + 3 * row / rows
+            x = y = 0.0
+            count = 0
+            while count < limit and x * x + y * y <= 4:
+                x, y = x * x - y * y + re, 2 * x * y + im
+                count += 1
+            image[row, column] = count
+
+
+@parallel
+def jacobi(new, old):
+    rows, columns = old.shape
+    worst = 0.0
+    for i in prange(1, rows - 1):
+        for j in range(1, columns - 1):
+            mean = 0.25 * (old[i - 1, j] + old[i + 1, j] + old[i, j - 1] + old[i, j + 1])
+            new[i, j] = mean
+            worst = max(worst, abs(mean - old[i, j]))
+    return worst
+
+
+@parallel
+def stencil(new, old):
+    n = len(old)
+    for i in prange(1, n - 1):
+        for j in range(1, n - 1):
+            for k in range(1, n - 1):
+                new[i, j, k] = 0.4 * old[i, j, k] + 0.1 * (
+                    old[i - 1, j, k] + old[i + 1, j, k] + old[i, j - 1, k]
+                    + old[i, j + 1, k] + old[i, j, k - 1] + old[i, j, k + 1])
+
+
+# Numba has no parallel update of shared bins.
+@serial
+def histogram(bins, x):
+    for i in range(len(x)):
+        bins[math.floor(x[i] * len(bins))] += 1
+
+
+@serial
+def normal_below(d):
+    k = 1 / (1 + 0.2316419 * abs(d))
+    series = k * (0.31938153 + k * (-0.356563782 + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429))))
+    tail = 0.3989422804014327 * math.exp(-0.5 * d * d) * series
+    return 1 - tail if d > 0 else tail
+
+
+@parallel
+def black_scholes(price, spot, strike, years, rate, volatility):
+    for i in prange(len(price)):
+        spread = volatility * math.sqrt(years[i])
+        d = (math.log(spot[i] / strike[i]) + (rate + 0.5 * volatility * volatility) * years[i]) / spread
+        price[i] = spot[i] * normal_below(d) - strike[i] * math.exp(-rate * years[i]) * normal_below(d - spread)
+
+
+@parallel
+def row_dots(dots, a, b):
+    for i in prange(len(a)):
+        total = 0.0
+        for j in range(a.shape[1]):
+            total += a[i, j] * b[i, j]
+        dots[i] = total
+
+
+@parallel
+def product(c, a, b):
+    n = len(c)
+    for i in prange(n):
+        for j in range(n):
+            total = 0.0
+            for k in range(n):
+                total += a[i, k] * b[k, j]
+            c[i, j] = total
+
+
+@serial
+def small(a, b, c, scale):
+    for i in range(len(a)):
+        a[i] = b[i] + scale * c[i]
+
+
+name, n, calls = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+arguments = {
+    "mandelbrot": lambda: (np.zeros((n, n), np.int32), 256),
+    "jacobi": lambda: (uniform((n, n)), uniform((n, n))),
+    "stencil": lambda: (uniform((n, n, n)), uniform((n, n, n))),
+    "histogram": lambda: (np.zeros(256, np.int64), uniform(n)),
+    "black_scholes": lambda: (np.zeros(n), uniform(n) + 1, uniform(n) + 1, uniform(n) + 1, 0.02, 0.3),
+    "row_dots": lambda: (np.zeros(n), uniform((n, n)), uniform((n, n))),
+    "product": lambda: (np.zeros((n, n)), uniform((n, n)), uniform((n, n))),
+    "small": lambda: (np.zeros(n), uniform(n), uniform(n), 3.0),
+}[name]()
+kernel = globals()[name]
+kernel(*arguments)
+best = math.inf
+for _ in range(5):
+    start = time.perf_counter()
+    for _ in range(calls):
+        kernel(*arguments)
+    best = min(best, (time.perf_counter() - start) / calls)
+print(best, "Numba", numba.__version__)

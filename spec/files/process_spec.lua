@@ -41,8 +41,10 @@ describe("files", function()
         count, before = count + frame.n, before or system.peak_memory()
       end
       print(count, system.peak_memory() - before)]]
-    local count, growth =
-      child.output(child.lua(source, { folder = folder.path })):match "(%d+)%s+(%d+)"
+    -- AddressSanitizer would hold on to what is freed.
+    local env = { ASAN_OPTIONS = "quarantine_size_mb=0" }
+    local output = child.output(child.lua(source, { folder = folder.path, env = env }))
+    local count, growth = output:match "(%d+)%s+(%d+)"
     assert.equal("2700000", count)
     assert.is_true(tonumber(growth) < 15e6, growth)
   end)

@@ -67,6 +67,9 @@ pg_status pg_engine_forces(pg_engine *engine, bool tallied) {
     const pg_precision precision = engine->system.precision;
     int64_t body;
     PG_TRY(compute(engine, precision, tallied));
+    const pg_status reviewed = pg_method_review(engine->method, &engine->system);
+    if (reviewed != PG_OK) pg_engine_forget_forces(engine);
+    PG_TRY(reviewed);
     PG_TRY(pg_engine_find_not_finite(engine, PG_FORCE, &body));
     if (precision == PG_MIXED && (body != NO_BODY || !has_finite_totals(engine))) {
         PG_TRY(compute_in_double(engine));

@@ -2,15 +2,17 @@
 
 #include "nbody/hybrid.h"
 
-static pg_method_maker *choose(const pg_law *law) {
-    return law->cutoff > 0 ? pg_cluster_pairs_create : pg_all_pairs_create;
+static pg_method_maker *choose(const pg_system *system, const pg_law *law) {
+    if (system->team) return pg_hybrid_create;
+    if (law->cutoff == 0) return pg_all_pairs_create;
+    return system->device->dialect == PG_DIALECT_C ? pg_cluster_pairs_create
+                                                   : pg_column_pairs_create;
 }
 
 pg_status pg_method_create(pg_system *system, const pg_law *law, pg_precision arithmetic,
                            pg_method **method) {
     *method = NULL;
-    pg_method_maker *make = system->team ? pg_hybrid_create : choose(law);
-    pg_status status = make(system, law, arithmetic, method);
+    pg_status status = choose(system, law)(system, law, arithmetic, method);
     if (status != PG_OK) pg_method_destroy(system, method);
     return status;
 }

@@ -11,6 +11,8 @@ struct pg_method {
     // Sets PG_FORCE, and the totals unless they are NULL: the forces have the same bits either way.
     // It may reorder the bodies.
     pg_status (*compute)(pg_method *method, pg_system *system, pg_totals *totals);
+    // May be NULL. Looks at what the device did by itself, whenever the host waits for it anyway.
+    pg_status (*review)(pg_method *method, pg_system *system);
     // Frees what the method holds beside itself and its law, also when it was only partly made.
     void (*release)(pg_method *method, pg_system *system);
     pg_device_law law;
@@ -19,13 +21,17 @@ struct pg_method {
 // Allocates `*method` and makes it ready. On failure it is left for pg_method_destroy.
 typedef pg_status pg_method_maker(pg_system *system, const pg_law *law, pg_precision arithmetic,
                                   pg_method **method);
-pg_method_maker pg_all_pairs_create, pg_cluster_pairs_create;
+pg_method_maker pg_all_pairs_create, pg_cluster_pairs_create, pg_column_pairs_create;
 
 // The method that suits the law and the device. Mixed arithmetic may become double where f32 would
 // not do.
 pg_status pg_method_create(pg_system *system, const pg_law *law, pg_precision arithmetic,
                            pg_method **method);
 void pg_method_destroy(pg_system *system, pg_method **method);
+
+static inline pg_status pg_method_review(pg_method *method, pg_system *system) {
+    return method && method->review ? method->review(method, system) : PG_OK;
+}
 
 // The extent of coordinates, in a law's resolutions, that f32 holds accurately enough.
 #define PG_WIDEST_IN_F32 64.0

@@ -48,19 +48,24 @@ bool pg_engine_has_fault(const pg_engine *engine) {
            earliest(engine->faults.buffer, engine->system.groups);
 }
 
+static pg_status blame_step(int64_t step) {
+    return pg_fail(PG_NOT_FINITE, "the simulation blew up at step %lld: %s; try a smaller dt",
+                   (long long)step, pg_message());
+}
+
 pg_status pg_engine_end_motion(pg_engine *engine, pg_status status) {
     pg_system *system = &engine->system;
     const pg_status settled = pg_engine_settle(engine);
-    if (status == PG_NOT_FINITE)
-        status = pg_fail(status, "the simulation blew up at step %lld: %s; try a smaller dt",
-                         (long long)engine->step + 1, pg_message());
+    const pg_status reviewed = status == PG_OK ? pg_method_review(engine->method, system) : PG_OK;
+    if (status == PG_NOT_FINITE) status = blame_step(engine->step + 1);
     const void *faults;
     PG_TRY(pg_system_peek(system, engine->faults.buffer, system->groups * sizeof(fault), &faults));
     const fault *first = earliest(faults, system->groups);
-    if (!first) return status != PG_OK ? status : settled;
+    if (!first) return status != PG_OK ? status : reviewed != PG_OK ? reviewed : settled;
     const fault found = *first;
     pg_engine_forget_forces(engine);
     PG_TRY(pg_room_clear(system, &engine->faults));
+    if (reviewed == PG_NOT_FINITE) return blame_step(found.step);
     return pg_fail(PG_NOT_FINITE,
                    "the simulation blew up at step %lld: the motion of body %lld is not finite; "
                    "look for bodies that are too close, or try a smaller dt",

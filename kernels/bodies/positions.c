@@ -23,29 +23,9 @@ KERNEL void give_positions(GLOBAL const state *position, GLOBAL const state *ima
 }
 EXPORT_KERNEL(give_positions, 4)
 
-// Into the box that is centred on zero, wherever the user's box starts: a coordinate then only
-// ever shrinks, so the subtraction is exact.
 KERNEL void wrap(GLOBAL state *position, GLOBAL state *image, GIVEN(cell_values)) {
     const cell_values cell = *given;
-    FOR_EACH (i, cell.count) {
-        state x[3], turns[3];
-        UNROLL
-        for (int axis = 0; axis < 3; axis++) x[axis] = position[axis * cell.stride + i];
-        UNROLL
-        for (int v = 0; v < 3; v++) {
-            turns[v] = rint(x[0] * AS_STATE(cell.reciprocal[v][0]) +
-                            x[1] * AS_STATE(cell.reciprocal[v][1]) +
-                            x[2] * AS_STATE(cell.reciprocal[v][2]));
-            image[v * cell.stride + i] += turns[v];
-        }
-        UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            UNROLL
-            for (int v = 0; v < 3; v++)
-                x[axis] = fma(-turns[v], AS_STATE(cell.vectors[v][axis]), x[axis]);
-            position[axis * cell.stride + i] = x[axis];
-        }
-    }
+    FOR_EACH (i, cell.count) wrap_body(position, image, &cell, i);
 }
 EXPORT_KERNEL(wrap, 2)
 
@@ -78,15 +58,7 @@ KERNEL void count_strays(GLOBAL const state *position, GLOBAL const state *liste
     const state dilation = AS_STATE(given->dilation), scale = AS_STATE(given->inverse_limit);
     const i64 stride = given->stride;
     i64 strays = 0;
-    FOR_EACH (i, given->count) {
-        state moved2 = 0;
-        UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            state moved = position[axis * stride + i] - dilation * listed[axis * stride + i];
-            moved2 += (moved * scale) * (moved * scale);
-        }
-        strays += moved2 > 1;
-    }
+    FOR_EACH (i, given->count) strays += has_strayed(position, listed, i, stride, dilation, scale);
     GROUP_REDUCE(scratch, strays, ADD);
     if (LANE == 0) counts[GROUP] = strays;
 }

@@ -6,7 +6,6 @@ local pairs_of = require "spec.support.pairs"
 for _, method in ipairs { "all_pairs", "cutoff" } do
   describe("forces by " .. method .. " equal a direct sum", function()
     devices.each(function(device)
-      if method == "cutoff" and device.backend == "opencl" then return end
       for _, precision in ipairs(pairs_of.precisions) do
         for _, case in ipairs(cases[method]) do
           if not (case.wide and precision == "single") then

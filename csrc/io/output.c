@@ -69,9 +69,16 @@ static int open_temporary(pg_output *output, const char *path, const struct stat
     return descriptor;
 }
 
+// These may lead to a regular file, which the shell has open and which must stay the same file.
+static bool names_a_stream(const char *path) {
+    return !strncmp(path, "/dev/std", strlen("/dev/std")) ||
+           !strncmp(path, "/dev/fd/", strlen("/dev/fd/"));
+}
+
 static void open_output(pg_output *output, const char *path, pg_output_mode mode) {
     struct stat old;
-    bool exists = stat(path, &old) == 0, special = exists && !S_ISREG(old.st_mode);
+    bool exists = stat(path, &old) == 0,
+         special = exists && (!S_ISREG(old.st_mode) || names_a_stream(path));
     bool in_place = mode == PG_APPEND || special;
     output->size_before = !in_place || special ? -1 : exists ? old.st_size : 0;
     output->descriptor = in_place ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)

@@ -30,6 +30,13 @@ describe("files", function()
     assert.equal(written_in "C", written_in "de_DE.UTF-8")
   end)
 
+  it("can be standard output", function()
+    local source = [[
+      local perigee = require "perigee"
+      for k = 1, 2 do perigee.save("/dev/stdout", perigee.array { k }, { format = "csv" }) end]]
+    assert.equal("1\n2\n", child.output(child.lua(source)))
+  end)
+
   it("are read in the memory of a few frames, however many there are", function()
     local folder <close> = files.temporary()
     nbody.write(folder:file "one.dump.gz", nbody.lattice { cells = 30 }, { omit = { "velocity" } })

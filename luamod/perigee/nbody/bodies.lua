@@ -233,10 +233,10 @@ end
 ---@param rules table<string, perigee.Rule>
 ---@return table<string, perigee.Rule>
 function bodies.with_common_rules(rules)
-  for _, name in ipairs { "mass", "type", "frozen", "species", "values" } do
+  for _, name in ipairs { "mass", "type", "frozen", "values" } do
     rules[name] = options.any
   end
-  rules.mass_by_type, rules.units = options.table, units.rule
+  rules.species, rules.mass_by_type, rules.units = options.table, options.table, units.rule
   return rules
 end
 

@@ -82,7 +82,7 @@ end
 ---@field format? perigee.Format told from the name by default
 ---@field append? boolean adds a frame to the file
 ---@field wrap? boolean brings positions into the box; a dump then has image flags
----@field omit? string[] any of "velocity", "mass", "values", "frozen" and "force"
+---@field omit? string[] any of "velocity", "mass", "species", "values", "frozen" and "force"
 ---@field style? perigee.AtomStyle of a data file: by default the least that holds the bodies
 ---@field units? string those of the velocities to write, if the bodies do not know theirs
 

@@ -55,7 +55,10 @@ function reading.open(what, path, given)
     fail("%s: %s is a checkpoint; open it with nbody.restore", what, path)
   end
   local format = given.format or formats.of_name(path) or file:guess_format()
-  local names = type(given.species) == "table" and { table.unpack(given.species) } or {}
+  local names = {}
+  for kind, name in ipairs(given.species or {}) do
+    names[kind] = options.value(what, "a name in species", name, options.string)
+  end
   local source = { what = what, path = path, given = given, file = file, names = names }
   source.parser = formats.parser(format)
   return setmetatable(source, Source)

@@ -26,7 +26,7 @@ local LAYOUTS = {
   ["lammps-data"] = lammps.data,
 }
 
-local OMITTABLE = options.one_of("velocity", "mass", "values", "frozen", "force")
+local OMITTABLE = options.one_of("velocity", "mass", "species", "values", "frozen", "force")
 
 ---Names are single words of a line, and none of these formats can quote one for all its readers.
 ---@param what string

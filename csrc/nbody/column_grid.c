@@ -1,5 +1,7 @@
 #include "nbody/column_grid.h"
 
+#include <float.h>
+
 #include "nbody/grid.h"
 
 // Bodies in a cube of a law's resolution, in a liquid.
@@ -80,14 +82,14 @@ static pg_status set_reach(placing_values *job, double radius) {
 }
 
 // The finest in which f32 holds every coordinate of a column, and of the bodies near it.
-static f32 finest_quantum(const placing_values *job, const pg_law *law) {
+static double finest_quantum(const placing_values *job, const pg_law *law) {
     double largest = 0;
     for (int k = 0; k < 3; k++) {
         double width = 0;
         for (int v = 0; v < 3; v++) width += fabs(job->listed.heads[v][k].wide);
         largest = fmax(largest, width / 2 + list_radius(law));
     }
-    return (f32)ldexp(1, ilogb(largest / law->length) - 23);
+    return ldexp(1, ilogb(largest / law->length) - 23);
 }
 
 pg_status pg_columns_choose(placing_values *job, const pg_system *system, const pg_law *law) {
@@ -98,7 +100,8 @@ pg_status pg_columns_choose(placing_values *job, const pg_system *system, const 
     job->grid.count = system->count, job->grid.stride = system->stride;
     for (job->grid.buckets = 256; job->grid.buckets < system->count / 2;) job->grid.buckets *= 2;
     job->inverse_radius = to_scalar(1 / radius);
-    job->quantum = finest_quantum(job, law);
+    const double quantum = finest_quantum(job, law);
+    job->rounder = (scalar){quantum / DBL_EPSILON, (f32)quantum / FLT_EPSILON};
     return PG_OK;
 }
 

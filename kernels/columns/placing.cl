@@ -38,10 +38,9 @@ INLINE real4 in_law_units(const state *x, real last, const placing_values *job) 
     real rounded[3];
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        const state scale = AS_STATE(job->inverse_length);
-        rounded[axis] = REAL_BYTES == 8
-                            ? (real)(x[axis] * scale)
-                            : (real)rint(x[axis] * (scale / job->quantum)) * job->quantum;
+        const state scaled = x[axis] * AS_STATE(job->inverse_length);
+        const state rounder = scaled < 0 ? -AS_STATE(job->rounder) : AS_STATE(job->rounder);
+        rounded[axis] = (real)(REAL_BYTES == 8 ? scaled : scaled + rounder - rounder);
     }
     return (real4)(rounded[0], rounded[1], rounded[2], last);
 }

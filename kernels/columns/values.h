@@ -82,8 +82,8 @@ typedef struct {
     column_edges listed, present;
     scalar reciprocal[3][3]; // of a listed column
     scalar inverse_radius, dilation, inverse_limit, inverse_length, force_unit;
-    f32 quantum; // f32 coordinates are multiples of it, in the law's units
-    i32 occasion, value_count, unused;
+    scalar rounder; // its last digit is the quantum of f32 coordinates, in the law's units
+    i32 occasion, value_count;
 } placing_values;
 
 typedef struct {

@@ -169,3 +169,26 @@ devices.each(function(device)
     assert.is_true(wrapped:min() >= 0 and wrapped:max() < 24)
   end)
 end)
+
+it("mixed precision conserves energy to 1e-4 a body over 100,000 steps", function()
+  local sim <close> = nbody.simulation {
+    bodies = nbody.lattice {
+      kind = "fcc", cells = 10, density = 0.8442, temperature = 1.44, seed = 1,
+    },
+    pair = nbody.lennard_jones { cutoff = 2.5, shift = "force" },
+    dt = 0.005,
+    device = "cpu",
+  }
+  -- Means, since the energy wavers by more than it drifts.
+  local function mean_energy()
+    local sum = 0
+    sim:run { steps = 2000, every = 10, callback = function()
+      sum = sum + sim:measure().total
+    end }
+    return sum / 200 / sim.n
+  end
+  sim:run(2000)
+  local before = mean_energy()
+  sim:run(98000)
+  assert.within(before, mean_energy(), 1e-4)
+end)

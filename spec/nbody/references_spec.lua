@@ -95,7 +95,7 @@ devices.each(function(device)
       it("a force shift gives NIST's values", function()
         local found = measure(nist(1), { cutoff = 3, shift = "force" })
         assert_digits(-3870.9, found.potential, 0.1)
-        assert.within(317.54, found.virial, precision == "single" and 0.15 or 0.015)
+        assert.within(317.54, found.virial, 0.005 + 317.54 * pairs_of.force_tolerance[precision])
       end)
 
       it("pressure counts the tail only when asked", function()

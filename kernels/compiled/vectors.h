@@ -43,9 +43,20 @@ DEFINE_VECTOR(u8, wide, WIDE)
 DEFINE_VECTOR(f32, narrow, NARROW)
 DEFINE_VECTOR(i32, narrow, NARROW)
 
-#define SPLAT(type, x) ((x) - zero_##type())
+// OpenCL wants a value for every lane of a literal.
+#ifdef __OPENCL_VERSION__
+#define ZERO(type) zero_##type()
+#else
+#define ZERO(type) ((type){0})
+#endif
+#define SPLAT(type, x) ((x) - ZERO(type))
 #define CONVERT(type, v) __builtin_convertvector(v, type)
 #define WRAP_LANES(a, operator, b) ((i64_wide)((u64_wide)(a) operator(u64_wide)(b)))
+
+// Leaves the combination of all lanes in the first.
+#define FOLD_LANES(v, lanes, combine) \
+    UNROLL for (int reach = lanes / 2; reach > 0; reach /= 2) \
+        EACH_LANE(reach) v[lane] = combine(v[lane], v[lane + reach])
 
 #define DEFINE_BLEND(type, mask, bits)                                                             \
     INLINE type blend_##type(mask m, type a, type b) {                                             \
@@ -84,6 +95,8 @@ INLINE i64_wide saturate_lanes(f64_wide x) {
     i64_wide whole = CONVERT(i64_wide, (f64_wide)((i64_wide)x & inside));
     return blend_i64_wide(inside, whole, high ^ LEAST_INTEGER);
 }
+
+#define PREFETCH(address) __builtin_prefetch((const void *)((size_t)(address) + 2048))
 
 // Writes past the cache, which saves reading lines that are about to be overwritten.
 #ifdef __x86_64__

@@ -146,6 +146,11 @@ library[assert] = function(c, value, message)
   return value
 end
 
+-- A script that has replaced one of these by its own function means that one.
+for key in pairs(library) do
+  if type(key) == "function" and debug.getinfo(key, "S").what ~= "C" then library[key] = nil end
+end
+
 library[require "perigee.scratch"] = function(c, shape, dtype)
   local sizes = shape and shape.kind == "list" and shape or { shape }
   sizes.taken = true

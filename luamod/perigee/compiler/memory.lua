@@ -159,7 +159,9 @@ local function storable(c, array, value)
   local g, element = c.graph, memory.ELEMENTS[array.dtype]
   if element.type ~= "int" then
     local number = operators.number(c, value, "store")
-    return values.float(g, number, element.type)
+    local float = values.float(g, number, element.type) --[[@as table]]
+    -- A later load gets this very node, and so must find the array's type in it.
+    return float.type == element.type and float or g:apply("convert", element.type, float)
   end
   local refusal = ("%s is an array of %s, and cannot hold "):format(array.name, array.dtype)
   local integer = operators.integer(c, value, "store", refusal .. "a number that is not an integer")

@@ -5,6 +5,7 @@ local Writer = require "perigee.compiler.emit.writer"
 ---@field w perigee.compiler.Writer
 ---@field lanes perigee.compiler.Lanes
 ---@field copies integer
+---@field exit string the label where the scalar loop takes over
 ---@field width string the macro that counts a vector's lanes
 local Spelling = {}
 Spelling.__index = Spelling

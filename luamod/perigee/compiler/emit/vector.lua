@@ -4,12 +4,10 @@ local Spelling = require "perigee.compiler.emit.spelling"
 local Writer = require "perigee.compiler.emit.writer"
 local is_contiguous = require("perigee.compiler.lanes").is_contiguous
 local scalar = require "perigee.compiler.emit.scalar"
+local traffic = require "perigee.compiler.emit.traffic"
 
 ---The lanes of a copy that are running. nil stands for all of them.
 ---@alias perigee.compiler.Mask (fun(copy: integer): string)?
-
--- An array this large does not stay in the cache anyway.
-local STREAMING_BYTES = 32 << 20
 
 local write_body
 
@@ -86,22 +84,9 @@ function statements.load(v, load, running)
     local name, type = v:vector(load, copy), v:type(load.type)
     local whole = is_contiguous(v.lanes, load)
       and ("%s = CONVERT(%s, %s)"):format(name, type, adjacent(v, load, copy))
-    w:line("%s %s = zero_%s();", type, name, type)
+    w:line("%s %s = ZERO(%s);", type, name, type)
     masked(v, prefix, mask and mask(copy), whole, ("%s[lane] = %s"):format(name, element(v, load, copy, "lane")))
   end
-end
-
----A test of whether a store should bypass the cache, if it ever should.
-local function streams(v, store, copy)
-  local w, array = v.w, store.array
-  local bytes = ({ f64 = 8, i64 = 8, f32 = v.lanes.family == "narrow" and 4 })[array.dtype]
-  if not (bytes and w.stage and array.slot) or w.program.is_loaded[array] then return nil end
-  w.streams = true
-  local size = ("in->input[%d].integer * %s"):format(
-    w.schedule.kernel.plan.register[array.lengths[1]],
-    w:name(array.strides[1])
-  )
-  return ("%s >= %d && CAN_STREAM(&%s)"):format(size, STREAMING_BYTES // bytes, element(v, store, copy, "0"))
 end
 
 function statements.store(v, store, running)
@@ -111,14 +96,15 @@ function statements.store(v, store, running)
     local value, lanes = v:vector(store.stored, copy), mask and mask(copy)
     local part = ("%s = %s[lane]"):format(element(v, store, copy, "lane"), value)
     local place = contiguous and adjacent(v, store, copy)
-    local streaming = place and not lanes and streams(v, store, copy)
+    local streaming = place and not lanes and traffic.streams(v, store)
     if place and lanes and is_safe(v, store) then
       value, lanes = v:blend(type, lanes, value, ("CONVERT(%s, %s)"):format(v:type(type), place)), nil
     end
     local whole = place and ("%s = CONVERT(%s, %s)"):format(place, v:type(store.array.dtype), value)
     if streaming then
       local address = element(v, store, copy, "0")
-      whole = ("{ if (%s) stream((GLOBAL f32 *)&%s, (f32_narrow)%s); else %s; }"):format(streaming, address, value, whole)
+      local bypass = ("stream((GLOBAL f32 *)&%s, (f32_narrow)%s)"):format(address, value)
+      whole = ("{ if (%s && CAN_STREAM(&%s)) %s; else %s; }"):format(streaming, address, bypass, whole)
     end
     masked(v, prefix, lanes, whole, part)
   end
@@ -236,8 +222,16 @@ local function write_pure(v, node)
   end
 end
 
+local function prefetch(v, access)
+  local test = traffic.prefetches(v, access)
+  for copy = 0, test and v.copies - 1 or -1 do
+    v.w:line("if (%s) PREFETCH(&%s);", test, element(v, access, copy, "0"))
+  end
+end
+
 function write_body(v, loop, running)
   for _, node in ipairs(v.w.schedule.live.body[loop]) do
+    if node.array then prefetch(v, node) end
     if statements[node.op] then
       statements[node.op](v, node, running)
     elseif v.lanes.vectors[node] then
@@ -249,29 +243,36 @@ function write_body(v, loop, running)
 end
 
 local function fold(v, phi)
-  local w, first = v.w, v:vector(phi, 0)
+  local w, first, name = v.w, v:vector(phi, 0), v.w:name(phi)
   for copy = 1, v.copies - 1 do
     w:line("%s = %s;", first, v:combine(phi.reduction, phi.type, first, v:vector(phi, copy)))
   end
-  local name, lane = w:name(phi), first .. (phi.type == "bool" and "[lane] != 0" or "[lane]")
-  w:line("EACH_LANE(%s) %s = %s(%s, %s);", v.width, name, scalar.combiner(phi), name, lane)
+  local combiner = scalar.combiner(phi)
+  w:line("FOLD_LANES(%s, %s, %s);", first, v.width, combiner)
+  w:line("%s = %s(%s, %s[0]%s);", name, combiner, name, first, phi.type == "bool" and " != 0" or "")
 end
 
-local function write_pass(w, lanes, last, copies)
-  local v, loop = Spelling.new(w, lanes, copies), lanes.loop
-  local k, phis = scalar.counter(w, loop), w.schedule.live.phis[loop]
-  local enough = ("%s - %s >= %d * %s"):format(last, k, copies, v.width)
-  -- Where it can, the last vector steps back to end with the loop, and no scalar tail is left.
-  local overlaps = copies == 1 and lanes.repeats
-  v.exit = ("end_%s_%d"):format(k, copies)
-  w:line("if (%s) {", overlaps and ("%s < %s && %s_is_long"):format(k, last, k) or enough)
-  for _, phi in ipairs(phis) do
-    each_copy(v, "%s %s = %s;", function(copy)
-      return v:type(phi.type), v:vector(phi, copy), v:splat(phi.type, scalar.identity(phi) or w:name(phi))
-    end)
+---A store that the vectors after the first can step back to align, and its neighbours with it.
+local function leading_store(v)
+  for _, node in ipairs(v.lanes.repeats and v.w.schedule.live.body[v.lanes.loop] or {}) do
+    if node.op == "store" and is_contiguous(v.lanes, node) then return node end
   end
-  w:line("for (; %s; %s += %d * %s) {", overlaps and k .. " < " .. last or enough, k, copies, v.width)
-  if overlaps then w:line("%s = LEAST(%s, %s - %s);", k, k, last, v.width) end
+  return nil
+end
+
+local function write_pass(v, last, exit)
+  local w, lanes, loop, k = v.w, v.lanes, v.lanes.loop, scalar.counter(v.w, v.lanes.loop)
+  local leader = v.copies == lanes.copies and leading_store(v)
+  v.exit = exit
+  if leader then w:line "bool aligned = false;" end
+  if v.copies == 1 and lanes.repeats then
+    -- The last vector steps back to end with the loop, which leaves no scalar tail.
+    w:line("for (; %s < %s; %s += %s) {", k, last, k, v.width)
+    w:line("%s = LEAST(%s, %s - %s);", k, k, last, v.width)
+  else
+    local step = v.copies .. " * " .. v.width
+    w:line("for (; %s - %s >= %s; %s += %s) {", last, k, step, k, step)
+  end
   scalar.set_index(w, loop)
   if lanes.vectors[loop.index] then
     each_copy(v, "const i64_wide %s = lane_numbers() * %s + %s;", function(copy)
@@ -280,10 +281,10 @@ local function write_pass(w, lanes, last, copies)
   end
   write_body(v, loop)
   advance(v, loop)
-  w:line "}"
-  w:line("%s:;", v.exit)
-  for _, phi in ipairs(phis) do
-    fold(v, phi)
+  if leader then
+    local place = element(v, leader, 0, "0")
+    w:line("if (RARELY(!aligned)) %s -= (size_t)&%s / sizeof %s %% %s;", k, place, place, v.width)
+    w:line "aligned = true;"
   end
   w:line "}"
 end
@@ -293,12 +294,22 @@ end
 ---@param lanes perigee.compiler.Lanes
 ---@param last string
 return function(w, lanes, last)
+  local v, k = Spelling.new(w, lanes, lanes.copies), scalar.counter(w, lanes.loop)
+  local phis, exit = w.schedule.live.phis[lanes.loop], "end_" .. k
   w:line "#ifdef HAS_VECTORS"
-  if lanes.repeats then
-    local k = scalar.counter(w, lanes.loop)
-    w:line("const bool %s_is_long = %s - %s >= %s;", k, last, k, lanes.family:upper())
+  w:line("if (%s - %s >= %s) {", last, k, v.width)
+  for _, phi in ipairs(phis) do
+    local start = v:splat(phi.type, scalar.identity(phi) or w:name(phi))
+    each_copy(v, "%s %s = %s;", function(copy)
+      return v:type(phi.type), v:vector(phi, copy), start
+    end)
   end
-  if lanes.copies > 1 then write_pass(w, lanes, last, lanes.copies) end
-  write_pass(w, lanes, last, 1)
+  write_pass(v, last, exit)
+  if v.copies > 1 then write_pass(Spelling.new(w, lanes, 1), last, exit) end
+  w:line("%s:;", exit)
+  for _, phi in ipairs(phis) do
+    fold(v, phi)
+  end
+  w:line "}"
   w:line "#endif"
 end

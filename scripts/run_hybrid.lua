@@ -22,7 +22,7 @@ if #devices == 0 then
   end
 end
 
-local ROW = "%-28s %9s %12s %12s  %s"
+local ROW = "%-24s %9s %12s %12s  %s"
 
 ---@param team string[]
 ---@param shares? number[]

@@ -59,14 +59,14 @@ static void add_device(lua_State *L, pg_lua_clauses *clauses, const pg_device *d
     clauses->devices[clauses->spawning.device_count++] = device;
 }
 
-// "any" leaves out "serial", which has no processor of its own.
 static void read_devices(lua_State *L, pg_lua_clauses *clauses, const char *name, int unused) {
     (void)unused;
     if (clauses->spawning.device_count > 0)
         pg_lua_raise(L, "%s: give either device or devices, not both", clauses->what);
     if (lua_type(L, -1) == LUA_TSTRING && strcmp(lua_tostring(L, -1), "any") == 0) {
+        clauses->spawning.is_any = true;
         for (int i = 0, count = pg_device_count(); i < count; i++)
-            if (i == 0 || !pg_device_at(i)->host_memory) add_device(L, clauses, pg_device_at(i));
+            add_device(L, clauses, pg_device_at(i));
     } else if (!lua_istable(L, -1)) {
         add_device(L, clauses, pg_lua_optional_device(L, lua_gettop(L)));
     } else {

@@ -17,6 +17,12 @@ static const double SECONDS_PER_LOOK = 0.1, TOLERANCE = 0.1;
 static const double SMALLEST_SHARE = 0.02;
 enum { MOST_HOPEFUL_CHANGES = 3 };
 
+// Devices may slow each other down, as an OpenCL driver on the same processors does. So the
+// system's own is first timed alone, unless it is so slow that this would cost much and show
+// nothing.
+enum { TRIALS = 3 };
+static const double LEAST_TRIED_SHARE = 0.25;
+
 typedef struct hybrid hybrid;
 
 typedef struct {
@@ -34,7 +40,8 @@ struct hybrid {
     pg_portion portions[PG_MOST_TEAM], halos[PG_MOST_TEAM];
     member members[PG_MOST_TEAM];
     pg_errand errands[PG_MOST_TEAM];
-    int changes;
+    int changes, trials;
+    double home_seconds; // that an evaluation took on the system's own device alone
     // Since the last look.
     int evaluations;
     double elapsed, seconds[PG_MOST_TEAM];
@@ -165,13 +172,19 @@ static void adapt(hybrid *self) {
         if (better[d] > 0 && seconds_alone(self, d) < least)
             least = seconds_alone(self, quickest = d);
     }
+    const double home = self->home_seconds * self->evaluations;
+    if (home > 0 && (quickest == 0 || home < least)) least = home, quickest = 0;
     normalise(better, team->count);
     bool is_even = true;
     for (int d = 0; d < team->count; d++) {
         if (better[d] < SMALLEST_SHARE) better[d] = 0;
         is_even &= fabs(better[d] - team->shares[d]) <= TOLERANCE * team->shares[d];
     }
-    if ((is_even || ++self->changes > MOST_HOPEFUL_CHANGES) && least < self->elapsed) {
+    // What the time may come down to, once it is even.
+    double hope = 0;
+    for (int d = 0; d < team->count; d++) hope += better[d] * self->seconds[d];
+    if (is_even || ++self->changes > MOST_HOPEFUL_CHANGES) hope = self->elapsed;
+    if (least < hope) {
         for (int d = 0; d < team->count; d++) better[d] = d == quickest;
         is_even = team->shares[quickest] == 1;
     }
@@ -197,9 +210,20 @@ static pg_status compute_alone(hybrid *self, pg_system *system, pg_totals *total
     return self->alone->compute(self->alone, system, totals);
 }
 
+static pg_status try_alone(hybrid *self, pg_system *system, pg_totals *totals) {
+    const double start = pg_clock();
+    PG_TRY(compute_alone(self, system, totals));
+    PG_TRY(pg_place_finish(system->place));
+    const double seconds = pg_clock() - start;
+    if (self->trials++ == 0 || seconds < self->home_seconds) self->home_seconds = seconds;
+    if (self->trials == TRIALS) pg_method_destroy(system, &self->alone);
+    return PG_OK;
+}
+
 static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals) {
     hybrid *self = (hybrid *)method;
     if (self->team->shares[0] == 1) return compute_alone(self, system, totals);
+    if (self->trials < TRIALS) return try_alone(self, system, totals);
     const double start = pg_clock();
     bool was_cut = self->is_cut;
     if (was_cut) PG_TRY(read_field(self, system, PG_POSITION));
@@ -234,6 +258,7 @@ pg_status pg_hybrid_create(pg_system *system, const pg_law *law, pg_precision ar
     *method = &self->method;
     self->method = (pg_method){.compute = compute, .release = release};
     self->team = system->team;
+    if (!self->team->adapts || self->team->shares[0] < LEAST_TRIED_SHARE) self->trials = TRIALS;
     self->whole = (pg_whole){system, law, arithmetic, {0}};
     return PG_OK;
 }

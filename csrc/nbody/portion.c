@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "nbody/hybrid.h"
 
 pg_status pg_portion_add(pg_portion *portion, int64_t member) {
@@ -8,23 +6,27 @@ pg_status pg_portion_add(pg_portion *portion, int64_t member) {
     return PG_OK;
 }
 
+#define GATHER(type)                                                                               \
+    for (size_t plane = 0; plane < planes; plane++) {                                              \
+        const type *from = (const type *)whole->fields[field] + plane * whole->system->stride;     \
+        type *to = (type *)portion->staged + plane;                                                \
+        for (size_t k = 0; k < count; k++) to[k * planes] = from[members[k]];                      \
+    }
+
 // From the whole's planes to the portion's rows, which are in the order of its members.
 static size_t gather(const pg_portion *portion, const pg_whole *whole, pg_field field) {
     const size_t planes = (size_t)pg_field_values(whole->system, field).planes;
-    const size_t size = pg_dtype_size(pg_field_dtype(whole->system, field));
-    const char *from = whole->fields[field];
-    char *to = portion->staged;
-    for (size_t k = 0; k < portion->count; k++) {
-        for (size_t plane = 0; plane < planes; plane++, to += size) {
-            const char *number =
-                from + (plane * whole->system->stride + portion->members[k]) * size;
-            if (size == sizeof(f64))
-                memcpy(to, number, sizeof(f64));
-            else
-                memcpy(to, number, sizeof(f32));
-        }
+    const size_t count = portion->count;
+    const int32_t *members = portion->members;
+    const pg_dtype dtype = pg_field_dtype(whole->system, field);
+    if (dtype == PG_F64) {
+        GATHER(f64)
+    } else if (dtype == PG_F32) {
+        GATHER(f32)
+    } else {
+        GATHER(i32)
     }
-    return (size_t)(to - (char *)portion->staged);
+    return count * planes * pg_dtype_size(dtype);
 }
 
 static pg_status send(pg_portion *portion, const pg_whole *whole, pg_field field) {

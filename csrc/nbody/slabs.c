@@ -9,7 +9,9 @@ static const double HALO_CUTOFFS = 1.5;
 
 // A point's fraction along a box vector is its dot product with `row`.
 typedef struct {
-    const pg_whole *whole;
+    const void *position;
+    int64_t stride;
+    bool is_narrow;
     double row[3], height;
 } ruler;
 
@@ -17,17 +19,19 @@ static ruler ruler_of(const pg_whole *whole, int axis) {
     double reciprocal[3][3];
     pg_reciprocal(whole->system->cell.edge, reciprocal);
     const double *row = reciprocal[axis];
-    return (ruler){whole, {row[0], row[1], row[2]}, 1 / sqrt(pg_dot3(row, row))};
+    return (ruler){whole->fields[PG_POSITION],
+                   whole->system->stride,
+                   whole->system->precision == PG_SINGLE,
+                   {row[0], row[1], row[2]},
+                   1 / sqrt(pg_dot3(row, row))};
 }
 
-static double fraction(const ruler *ruler, int64_t body) {
-    const pg_system *system = ruler->whole->system;
-    const void *position = ruler->whole->fields[PG_POSITION];
-    double sum = 0;
-    for (int64_t k = 0, at = body; k < 3; k++, at += system->stride)
-        sum += ruler->row[k] * (system->precision == PG_SINGLE ? ((const f32 *)position)[at]
-                                                               : ((const f64 *)position)[at]);
-    return sum;
+static inline double fraction(const ruler *ruler, int64_t i) {
+    const int64_t j = i + ruler->stride, k = j + ruler->stride;
+    const double *row = ruler->row, *wide = ruler->position;
+    const f32 *narrow = ruler->position;
+    return ruler->is_narrow ? row[0] * narrow[i] + row[1] * narrow[j] + row[2] * narrow[k]
+                            : row[0] * wide[i] + row[1] * wide[j] + row[2] * wide[k];
 }
 
 // The range of fractions along an axis, and its length in space.

@@ -36,7 +36,8 @@ pg_status pg_engine_spawn(pg_engine *engine, int64_t steps, const pg_spawning *s
                                .arguments = &(stretch){engine, steps},
                                .argument_size = sizeof(stretch),
                                .accesses = &(pg_access){engine->token, PG_UPDATE},
-                               .access_count = 1},
+                               .access_count = 1,
+                               .iterations = steps},
                     spawning);
 }
 

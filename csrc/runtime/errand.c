@@ -24,7 +24,7 @@ void pg_do_errand(pg_errand *errand) {
     pg_unlock(runtime);
     pg_activity_begin_body(&activity);
     pg_status status = errand->work(errand->arguments);
-    pg_status finished = place->device->backend->finish(place->queue);
+    pg_status finished = pg_place_finish(place);
     pg_activity_end_body(&activity);
     errand->status = status == PG_OK ? finished : status;
     errand->seconds = activity.body_seconds;

@@ -1,5 +1,6 @@
 #include "runtime/graph.h"
 
+#include "runtime/trifles.h"
 #include "runtime/workers.h"
 
 bool pg_can_defer(const pg_runtime *runtime) {
@@ -57,6 +58,10 @@ static void list(pg_job *job) {
     job->listed = true;
 }
 
+static bool is_on_host(const pg_job *job) {
+    return job->candidates && pg_has_one_candidate(job) && !pg_memory_of(job->task.place);
+}
+
 pg_status pg_enter_job(pg_job *job) {
     pg_runtime *runtime = job->lease.runtime;
     pg_graph *graph = &runtime->graph;
@@ -70,6 +75,8 @@ pg_status pg_enter_job(pg_job *job) {
     job->activity.id = job->id;
     graph->window[job->id % PG_WINDOW] = job;
     list(job);
+    job->is_weighty = !is_on_host(job) || !pg_is_trifle(runtime, job->kind);
+    graph->weighty += job->is_weighty;
     pg_edge *edge = job->edges ? job->edges : job->few_edges;
     pg_lock(runtime);
     for (size_t i = 0; i < graph->found_count; i++) {
@@ -91,6 +98,9 @@ static void retire_before(pg_runtime *runtime, uint64_t end) {
         pg_job *job = pg_job_numbered(runtime, graph->oldest);
         if (!job->done) return;
         graph->oldest++;
+        graph->weighty -= job->is_weighty;
+        if (is_on_host(job) && !job->failure)
+            pg_note_duration(runtime, job->kind, job->activity.body_seconds);
         unlist(job);
         pg_future_collect(job);
         pg_job_destroy(job);

@@ -9,7 +9,7 @@ static size_t aligned(size_t size) {
     return (size + alignof(max_align_t) - 1) & -alignof(max_align_t);
 }
 
-static bool touches(const pg_task *task, const pg_storage *storage) {
+bool pg_touches(const pg_task *task, const pg_storage *storage) {
     for (int k = 0; k < task->access_count; k++)
         if (task->accesses[k].view.storage == storage) return true;
     return false;
@@ -29,7 +29,7 @@ static void add_uses(pg_job *job, const pg_task *task, const pg_spawning *spawni
     }
     for (int k = 0; k < spawning->clause_count; k++) {
         const pg_clause *clause = &spawning->clauses[k];
-        if (touches(task, clause->view.storage)) continue;
+        if (pg_touches(task, clause->view.storage)) continue;
         views[job->use_count] = &clause->view;
         pg_use_begin(&uses[job->use_count++], &clause->view, mode_of(clause));
     }
@@ -49,16 +49,16 @@ static void mark_turns(pg_job *job, const pg_spawning *spawning) {
 }
 
 // Fixed costs weigh more in small tasks, so sizes far apart are different kinds.
-static void weigh(pg_job *job, const pg_task *task) {
-    uint64_t elements = 1;
+uint64_t pg_weigh(const pg_task *task, double *work) {
+    uint64_t touched = 1 + (uint64_t)task->iterations, written = touched;
     for (int k = 0; k < task->access_count; k++) {
-        const pg_access *access = &task->accesses[k];
-        if (access->mode & PG_WRITE || task->iterations == 0)
-            elements += (uint64_t)pg_view_count(&access->view);
+        uint64_t elements = (uint64_t)pg_view_count(&task->accesses[k].view);
+        touched += elements;
+        if (task->accesses[k].mode & PG_WRITE) written += elements;
     }
-    if (elements < (uint64_t)task->iterations) elements = (uint64_t)task->iterations;
-    job->work = (double)elements;
-    job->kind = pg_hash_text((uintptr_t)task->body + __builtin_clzll(elements) / 3, task->label);
+    // The parts of a loop may each read the whole of an array.
+    *work = (double)(task->iterations > 0 ? written : touched);
+    return pg_hash_text((uintptr_t)task->body + __builtin_clzll(touched) / 3, task->label);
 }
 
 static pg_status allocate(const pg_task *task, int most_uses, const char *label, pg_job **made) {
@@ -100,7 +100,7 @@ pg_status pg_job_create(pg_runtime *runtime, const pg_task *task, const pg_spawn
     if (task->hooks && task->hooks->retain) task->hooks->retain(job->task.arguments);
     add_uses(job, task, spawning, views);
     mark_turns(job, spawning);
-    weigh(job, task);
+    job->kind = pg_weigh(task, &job->work);
     pg_status status = pg_uses_describe(job->lease.uses, views, job->use_count);
     if (status == PG_OK)
         *made = job;

@@ -36,7 +36,7 @@ struct pg_job {
     // The submitting thread's own.
     pg_future *future;
     bool continues; // it is a later part of a split task
-    bool listed, collected;
+    bool listed, collected, is_weighty;
     uint64_t seen_by;
     pg_edge *edges, few_edges[PG_FEW_EDGES];
 };
@@ -60,6 +60,8 @@ static inline bool pg_has_one_candidate(const pg_job *job) {
 pg_status pg_job_create(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
                         pg_job **job);
 void pg_job_destroy(pg_job *job);
+bool pg_touches(const pg_task *task, const pg_storage *storage);
+uint64_t pg_weigh(const pg_task *task, double *work); // gives its kind
 
 // future.c
 pg_status pg_future_take_results(pg_future *future, const pg_task *task, bool continues);
@@ -69,6 +71,10 @@ void pg_future_collect(pg_job *job); // a future's jobs go in order
 pg_status pg_spawn_one(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
                        uint64_t candidates, bool continues);
 
+// The same, and always as a job.
+pg_status pg_spawn_job(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
+                       uint64_t candidates, bool continues);
+
 // reduction.c. The same for a task that has reduction clauses.
 pg_status pg_spawn_reducing(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
                             uint64_t candidates, bool continues);
@@ -76,6 +82,8 @@ pg_status pg_spawn_reducing(pg_runtime *runtime, const pg_task *task, const pg_s
 // run.c
 pg_status pg_announce(const pg_task *task);
 pg_status pg_run_announced(pg_runtime *runtime, const pg_task *task);
+bool pg_is_at_hand(const pg_task *task); // it needs no wait and no copy
+pg_status pg_run_at_hand(pg_runtime *runtime, const pg_task *task, double *seconds);
 void pg_gather_fragments(pg_storage *storage, pg_place *place);
 
 #endif

@@ -164,7 +164,7 @@ pg_status pg_lease_work(const pg_lease *lease, const pg_task *task, pg_activity 
     }
     pg_activity_begin_body(activity);
     pg_status status = task->body(place, lease->buffers, task->arguments);
-    pg_status finished = pg_memory_of(place) ? place->device->backend->finish(place->queue) : PG_OK;
+    pg_status finished = pg_memory_of(place) ? pg_place_finish(place) : PG_OK;
     pg_activity_end_body(activity);
     return status == PG_OK ? finished : status;
 }

@@ -197,6 +197,8 @@ pg_status pg_place_launch(pg_place *place, const pg_launch *launch) {
     return place->device->backend->launch(place->queue, launch);
 }
 
+pg_status pg_place_finish(pg_place *place) { return place->device->backend->finish(place->queue); }
+
 pg_status pg_place_launch_buffers(pg_place *place, pg_kernel *kernel, size_t groups,
                                   pg_argument values, pg_buffer *const *buffers, int count) {
     if (count > MOST_BUFFERS)

@@ -36,6 +36,9 @@ size_t pg_place_groups(const pg_place *place, size_t items, size_t cost);
 
 pg_status pg_place_launch(pg_place *place, const pg_launch *launch);
 
+// Waits for what has been launched. A task's body need not: its end does.
+pg_status pg_place_finish(pg_place *place);
+
 // Launches a kernel of dialect.h with its struct of values and its buffers.
 #define PG_LAUNCH(place, kernel, groups, values, ...)                                              \
     pg_place_launch_buffers(                                                                       \

@@ -80,7 +80,7 @@ static pg_status time_probe(pg_place *place, pg_buffer *buffer, double *seconds)
     for (int round = 0; round < 2; round++) {
         double start = pg_clock();
         PG_TRY(place->device->backend->launch(place->queue, &launch));
-        PG_TRY(place->device->backend->finish(place->queue));
+        PG_TRY(pg_place_finish(place));
         *seconds = fmin(*seconds, pg_clock() - start);
     }
     return PG_OK;

@@ -61,11 +61,11 @@ static bool settle_on_host(const pg_access *access) {
     return is_at_hand(access);
 }
 
-static bool needs_lease(const pg_task *task) {
-    if (pg_memory_of(task->place)) return true;
+bool pg_is_at_hand(const pg_task *task) {
+    if (pg_memory_of(task->place)) return false;
     for (int k = 0; k < task->access_count; k++)
-        if (!is_at_hand(&task->accesses[k]) && !settle_on_host(&task->accesses[k])) return true;
-    return false;
+        if (!is_at_hand(&task->accesses[k]) && !settle_on_host(&task->accesses[k])) return false;
+    return true;
 }
 
 static void note_place(const pg_task *task) {
@@ -78,7 +78,8 @@ static pg_activity activity_of(pg_runtime *runtime, const pg_task *task) {
                          .device = task->place ? task->place->device : NULL};
 }
 
-static pg_status run_at_hand(pg_runtime *runtime, const pg_task *task) {
+pg_status pg_run_at_hand(pg_runtime *runtime, const pg_task *task, double *seconds) {
+    *seconds = 0;
     note_place(task);
     if (!task->body) return PG_OK;
     pg_buffer *buffers[PG_MOST_ACCESSES];
@@ -88,6 +89,7 @@ static pg_status run_at_hand(pg_runtime *runtime, const pg_task *task) {
     pg_activity_begin_body(&activity);
     pg_status status = task->body(task->place, buffers, task->arguments);
     pg_activity_end_body(&activity);
+    *seconds = activity.body_seconds;
     runtime->refused = false;
     pg_lock(runtime);
     pg_activity_record(&activity);
@@ -200,7 +202,9 @@ void pg_gather_fragments(pg_storage *storage, pg_place *place) {
 
 pg_status pg_run_announced(pg_runtime *runtime, const pg_task *task) {
     runtime->refused = true;
-    return needs_lease(task) ? run_leased(runtime, task, PLAIN) : run_at_hand(runtime, task);
+    double seconds;
+    return pg_is_at_hand(task) ? pg_run_at_hand(runtime, task, &seconds)
+                               : run_leased(runtime, task, PLAIN);
 }
 
 pg_status pg_run(pg_runtime *runtime, const pg_task *task) {

@@ -34,6 +34,11 @@ typedef struct {
 } pg_speed;
 
 typedef struct {
+    uint64_t kind;
+    int points;
+} pg_trust;
+
+typedef struct {
     pg_worker computer, copier;
     pg_job_queue ready;       // what only this place may run, most urgent first
     pg_job *staged;           // its data is in, and it runs next
@@ -47,11 +52,13 @@ typedef struct {
     // The submitting thread's own.
     pg_job **window; // the jobs from `oldest` up to `next`, by id
     uint64_t oldest, next;
-    pg_job *running; // the host's job that this thread is inside
-    int waits;       // no job is freed or deferred inside a wait
+    pg_job *running;  // the host's job that this thread is inside
+    int waits;        // no job is freed or deferred inside a wait
     int polled_count; // of pending jobs that have an `is_ready` hook
     pg_job **found;
     size_t found_count, found_capacity;
+    pg_trust trust[PG_SPEEDS];
+    int weighty; // the jobs in the window that are no trifles
     bool stopped, has_workers;
     int forks;
 

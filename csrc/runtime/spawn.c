@@ -5,6 +5,7 @@
 #include "runtime/graph.h"
 #include "runtime/placement.h"
 #include "runtime/replica.h"
+#include "runtime/trifles.h"
 #include "runtime/workers.h"
 
 // Enough that the last task to end holds up the others for little of the whole.
@@ -28,6 +29,8 @@ pg_status pg_submit(pg_runtime *runtime, const pg_task *task) {
     return spawning ? pg_spawn(runtime, task, spawning) : pg_run(runtime, task);
 }
 
+static uint64_t bit_of(const pg_device *device) { return UINT64_C(1) << device->index; }
+
 static pg_status run_at_once(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
                              uint64_t candidates, bool continues) {
     pg_task placed = *task;
@@ -39,8 +42,6 @@ static pg_status run_at_once(pg_runtime *runtime, const pg_task *task, const pg_
     runtime->region = region;
     pg_set_label(runtime, label);
     PG_TRY(status);
-    spawning->future->spawned++;
-    spawning->future->collected++;
     return pg_future_take_results(spawning->future, task, continues);
 }
 
@@ -79,11 +80,9 @@ static bool uses_a_mirror(const pg_job *job) {
     return false;
 }
 
-pg_status pg_spawn_one(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
+pg_status pg_spawn_job(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
                        uint64_t candidates, bool continues) {
     pg_future *future = spawning->future;
-    future->has_results |= task->has_results;
-    if (!pg_can_defer(runtime)) return run_at_once(runtime, task, spawning, candidates, continues);
     for (uint64_t left = candidates & ~runtime->graph.staffed; left; left &= left - 1)
         PG_TRY(pg_start_workers(runtime->places[__builtin_ctzll(left)]));
     pg_job *job;
@@ -107,6 +106,19 @@ pg_status pg_spawn_one(pg_runtime *runtime, const pg_task *task, const pg_spawni
     return PG_OK;
 }
 
+pg_status pg_spawn_one(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
+                       uint64_t candidates, bool continues) {
+    spawning->future->has_results |= task->has_results;
+    if (!pg_can_defer(runtime)) return run_at_once(runtime, task, spawning, candidates, continues);
+    const pg_device *device = task->place ? task->place->device : NULL;
+    if (device && device->host_memory && candidates == bit_of(device)) {
+        bool ran;
+        pg_status status = pg_try_trifle(runtime, task, spawning, continues, &ran);
+        if (ran || status != PG_OK) return status;
+    }
+    return pg_spawn_job(runtime, task, spawning, candidates, continues);
+}
+
 static pg_status spawn_part(pg_runtime *runtime, const pg_task *task, const pg_spawning *spawning,
                             uint64_t candidates, bool continues) {
     for (int k = 0; candidates && k < spawning->clause_count; k++)
@@ -114,8 +126,6 @@ static pg_status spawn_part(pg_runtime *runtime, const pg_task *task, const pg_s
             return pg_spawn_reducing(runtime, task, spawning, candidates, continues);
     return pg_spawn_one(runtime, task, spawning, candidates, continues);
 }
-
-static uint64_t bit_of(const pg_device *device) { return UINT64_C(1) << device->index; }
 
 static pg_status check_device(const pg_task *task, const pg_device *device) {
     if (task->needs_f64 && !device->f64)
@@ -131,6 +141,8 @@ static pg_status find_candidates(pg_runtime *runtime, const pg_task *task,
     *candidates = task->place && spawning->device_count == 0 ? bit_of(task->place->device) : 0;
     if (!task->place || *candidates) return PG_OK;
     for (int i = 0; i < spawning->device_count; i++) {
+        bool competes = spawning->is_any && strcmp(spawning->devices[i]->kind, "cpu") == 0;
+        if (competes && *candidates & bit_of(spawning->devices[0])) continue;
         pg_place *place;
         pg_status status = check_device(task, spawning->devices[i]);
         if (status == PG_OK) status = pg_place_of(runtime, spawning->devices[i], &place);

@@ -35,6 +35,8 @@ typedef struct {
     int clause_count;
     const pg_device *const *devices; // to choose among, instead of the task's own place
     int device_count;
+    bool
+        is_any; // so devices that would only compete with the first for its processors are left out
 
     bool splits;          // into ranges of its iterations
     int64_t grain, parts; // the iterations in each, or else how many there are, or else neither

@@ -33,11 +33,14 @@ sanitize:
 
 # ThreadSanitizer cannot see inside libgomp or an OpenCL driver, so teams have one thread and the
 # checking devices stand in for OpenCL.
-sanitize-threads:
-	$(MAKE) test BUILD=$(BUILD)/threads CFLAGS='-O1 -g1 -fsanitize=thread' KERNEL_FLAGS= \
-	  ISAS=baseline SPECS='spec/runtime --exclude-tags=opencl,memory' \
-	  TEST_ENVIRONMENT='OMP_NUM_THREADS=1 OCL_ICD_VENDORS=/nonexistent TSAN_OPTIONS=halt_on_error=1 \
-	    setarch -R env LD_PRELOAD=$(shell $(CC) -print-file-name=libtsan.so)'
+sanitize-threads: $(BUILD)/threads/bin/lua5.4
+	PATH='$(abspath $(<D))':"$$PATH" OMP_NUM_THREADS=1 OCL_ICD_VENDORS=$(<D)/none \
+	  TSAN_OPTIONS=halt_on_error=1 $(MAKE) test BUILD=$(BUILD)/threads ISAS=baseline KERNEL_FLAGS= \
+	  CFLAGS='-O1 -g1 -fsanitize=thread' SPECS='spec/runtime --exclude-tags=opencl,interpreter'
+
+$(BUILD)/threads/bin/lua5.4: spec/support/lua.c
+	@mkdir -p $(@D)
+	@$(CC) -fsanitize=thread -no-pie $(LUA_CFLAGS) $< $$($(PKG_CONFIG) --libs lua5.4) -o $@
 
 lint: lint-format lint-lua lint-types lint-reference $(TIDIED)
 

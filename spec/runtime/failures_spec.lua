@@ -76,6 +76,23 @@ describe("a failing task", function()
     assert.equal(0, a:fill(0):sum())
   end)
 
+  it("is no different after many quick ones of its kind, which the submitter runs itself", function()
+    local pick = perigee.kernel(function(out, from, index)
+      out[1] = out[1] + from[index]
+      return out[1]
+    end)
+    local out, from, last = ones(1), ones(3), nil
+    for _ = 1, 5000 do
+      last = pick:spawn(out, from, 3)
+    end
+    assert.equal(5001, last:wait())
+    local _, line = pick:spawn(out, from, 4), here()
+    pick:spawn(out, from, 3)
+    assert.fails(function()
+      return out[1]
+    end, line, "out of range")
+  end)
+
   it("fails its taskloop's future, and spoils only its part", function()
     local a = ones(100)
     support.mischief("checking:1", "launch", { passes = 1, failures = 1 })
@@ -126,7 +143,7 @@ describe("pending tasks", function()
     assert.equal(3, child.lua(START .. "slowly(100) os.exit(3)", { seconds = 20 }).code)
   end)
 
-  it("do not keep Ctrl-C from ending a wait", function()
+  it("do not keep Ctrl-C from ending a wait #interpreter", function()
     local output = child.output(child.lua(START .. [[
       slowly(1)
       require("spec.support.system").interrupt_after(0.1)
@@ -136,7 +153,7 @@ describe("pending tasks", function()
     assert.matches("interrupted!\tfalse\t7000.0", output)
   end)
 
-  it("take constant memory, however many are spawned #memory", function()
+  it("take constant memory, however many are spawned #interpreter", function()
     local output = child.output(child.lua(START .. [[
       local peak_memory = require("spec.support.system").peak_memory
       local function spawn(count)

@@ -24,7 +24,7 @@ local function cost_row(name, job, count, spawn_all)
   return {
     name = name,
     job = ("each of %d tasks, %s"):format(count, job),
-    target = 0.25,
+    target = not name:find "worker" and 0.25 or nil,
     peer = function()
       return tools.c_peer("tasks.c", { arguments = { math.min(count, 100000) } })
     end,
@@ -57,6 +57,18 @@ local function in_slices(count)
     increment:spawn(all[t])
   end
   return { all }
+end
+
+-- A trifle runs on the submitting thread, unless a clause names a further array.
+local function on_worker(count)
+  local cells, further = {}, perigee.zeros(1)
+  for chain = 1, CHAINS do
+    cells[chain] = perigee.zeros(1, { device = "cpu" })
+  end
+  for t = 1, count do
+    perigee.task { increment, cells[t % CHAINS + 1], input = further }
+  end
+  return cells
 end
 
 ---@param settings table for taskloop, or empty for one plain task
@@ -93,6 +105,8 @@ end
 local rows = {
   cost_row("tasks-chains", "in 64 chains", 10000, in_chains),
   cost_row("tasks-chains-million", "in 64 chains", 1000000, in_chains),
+  cost_row("tasks-worker", "in 64 chains, each handed to a worker", 10000, on_worker),
+  cost_row("tasks-worker-million", "in 64 chains, each handed to a worker", 1000000, on_worker),
   cost_row("tasks-slices", "on slices of one array", 10000, in_slices),
   cost_row("tasks-slices-million", "on slices of one array", 1000000, in_slices),
   {
@@ -109,9 +123,9 @@ local rows = {
 }
 
 for _, case in ipairs {
-  { name = "equal", second = 0.004, count = 40, target = 1 / 0.6 },
-  { name = "slow", second = 0.04, count = 40, target = 1 / 1.05 },
-  { name = "slow-few", second = 0.04, count = 8, target = 1 / 1.05 },
+  { name = "equal", second = 0.004, count = 40, target = 1.67 },
+  { name = "slow", second = 0.04, count = 40, target = 0.953 },
+  { name = "slow-few", second = 0.04, count = 8, target = 0.953 },
 } do
   rows[#rows + 1] = {
     name = "tasks-balance-" .. case.name,

@@ -1,4 +1,4 @@
-// An engine's thermostat and barostat, from tables that nbody/simulation/control.lua has checked.
+// An engine's thermostat, barostat and external field, from tables that Lua has checked.
 #include "lua/engine.h"
 
 // Of the table on top of the stack.
@@ -62,9 +62,47 @@ static int control_cell(lua_State *L) {
     return 4;
 }
 
+// (engine, field)
+static int control_set_field(lua_State *L) {
+    lua_settop(L, 2);
+    pg_external external = {0};
+    const char *text = NULL;
+    double *parameters = NULL;
+    size_t count = 0;
+    if (lua_istable(L, 2)) {
+        external.value_count = (int)integer(L, "value_count");
+        lua_getfield(L, 2, "text");
+        text = luaL_checkstring(L, 3);
+        lua_getfield(L, 2, "parameters");
+        luaL_checktype(L, 4, LUA_TTABLE);
+        count = lua_rawlen(L, 4);
+        parameters = lua_newuserdatauv(L, count * sizeof *parameters, 0);
+        for (size_t k = 0; k < count; k++, lua_pop(L, 1)) {
+            lua_rawgeti(L, 4, (lua_Integer)k + 1);
+            parameters[k] = lua_tonumber(L, -1);
+        }
+    }
+    pg_engine *engine = pg_lua_check_engine(L, 1);
+    pg_status status = text ? pg_external_create(&external, &engine->system, text, parameters,
+                                                 count, external.value_count)
+                            : PG_OK;
+    if (status == PG_OK) status = pg_engine_set_external(engine, &external);
+    pg_room_free(&engine->system, &external.parameters);
+    pg_lua_check(L, status);
+    return 0;
+}
+
+static int control_hold_frozen(lua_State *L) {
+    pg_lua_check_engine(L, 1)->has_frozen = true;
+    return 0;
+}
+
 static int open_control(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"set", control_set}, {"cell", control_cell}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"set", control_set},
+                                         {"cell", control_cell},
+                                         {"set_field", control_set_field},
+                                         {"hold_frozen", control_hold_frozen},
+                                         {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -106,6 +106,8 @@ static int engine_set_law(lua_State *L) {
         law.value_count = (int)number_field(L, "value_count");
         law.length = number_field(L, "length");
         law.resolution = number_field(L, "resolution");
+        lua_getfield(L, 2, "needs_double");
+        law.needs_double = lua_toboolean(L, -1);
         law.cutoff = number_field(L, "cutoff");
         const size_t count = lua_rawlen(L, 6), pairs = (size_t)law.types * law.types;
         luaL_argcheck(L, lua_istable(L, 6) && pairs > 0 && count >= ROW_PARAMETERS * pairs, 2,

@@ -118,3 +118,11 @@ pg_status pg_apply_barostat(const pg_control *control, pg_system *system, int64_
                    "bodies first, or give it a longer damping or a smaller compressibility",
                    (long long)step + 1, exp(strain));
 }
+
+pg_status pg_hold_frozen(pg_system *system) {
+    pg_kernel *kernel;
+    PG_TRY(pg_system_kernel(system, "control/baths", "hold_frozen", &kernel));
+    field_values values = pg_field_values(system, PG_VELOCITY);
+    return PG_LAUNCH(system->place, kernel, system->groups, values,
+                     pg_field_buffer(system, PG_VELOCITY), pg_field_buffer(system, PG_MOBILITY));
+}

@@ -47,4 +47,7 @@ pg_status pg_apply_bussi(const pg_control *control, pg_system *system, int64_t s
 pg_status pg_apply_barostat(const pg_control *control, pg_system *system, int64_t step, double dt,
                             double virial);
 
+// Stops the bodies that have no mobility.
+pg_status pg_hold_frozen(pg_system *system);
+
 #endif

@@ -23,6 +23,7 @@ void pg_engine_destroy(pg_engine *engine) {
     pg_engine_end_spawning(engine);
     pg_engine_detach_mirrors(engine);
     if (engine->system.place) pg_room_free(&engine->system, &engine->faults);
+    pg_room_free(&engine->system, &engine->external.parameters);
     pg_method_destroy(&engine->system, &engine->method);
     pg_system_destroy(&engine->system);
     pg_law_free(&engine->law);
@@ -31,12 +32,24 @@ void pg_engine_destroy(pg_engine *engine) {
 }
 
 pg_status pg_engine_set_law(pg_engine *engine, pg_law *law) {
-    PG_TRY(pg_system_set_value_count(&engine->system, law->value_count));
+    PG_TRY(pg_system_set_value_count(&engine->system,
+                                     law->value_count + engine->external.value_count));
     pg_method_destroy(&engine->system, &engine->method);
     pg_law_free(&engine->law);
     engine->law = *law;
     *law = (pg_law){0};
     engine->system.is_listed = false;
+    pg_engine_forget_forces(engine);
+    return PG_OK;
+}
+
+pg_status pg_engine_set_external(pg_engine *engine, pg_external *external) {
+    PG_TRY(pg_system_set_value_count(&engine->system,
+                                     engine->law.value_count + external->value_count));
+    const pg_external old = engine->external;
+    engine->external = *external;
+    *external = old;
+    pg_method_destroy(&engine->system, &engine->method);
     pg_engine_forget_forces(engine);
     return PG_OK;
 }

@@ -6,6 +6,7 @@
 
 #include "integrate/values.h"
 #include "nbody/control.h"
+#include "nbody/external.h"
 #include "nbody/method.h"
 #include "runtime/spawn.h"
 
@@ -24,6 +25,9 @@ typedef struct {
     pg_system system;
     pg_law law;
     pg_method *method; // made when forces are first needed
+    bool wants_double; // for now, whatever the precision
+    pg_external external;
+    bool has_frozen;
     pg_mirror position, velocity, force;
 
     pg_integrator integrator;
@@ -52,6 +56,9 @@ void pg_engine_destroy(pg_engine *engine);
 
 // Takes over what `law` holds. Its values are then to be loaded.
 pg_status pg_engine_set_law(pg_engine *engine, pg_law *law);
+
+// The same for an external field. What the engine had is left in `external`.
+pg_status pg_engine_set_external(pg_engine *engine, pg_external *external);
 
 // Positions stay where users see them.
 pg_status pg_engine_set_cell(pg_engine *engine, const pg_cell *cell);

@@ -13,8 +13,16 @@ static pg_status compute(pg_engine *engine, pg_precision arithmetic, bool tallie
             PG_TRY(pg_method_create(system, &engine->law, arithmetic, &engine->method));
         PG_TRY(engine->method->compute(engine->method, system, tallied ? &engine->totals : NULL));
     }
+    PG_TRY(pg_external_add(&engine->external, system,
+                           tallied ? engine->totals.of + TALLY_ENERGY : NULL));
     engine->has_forces = true, engine->has_totals = tallied;
     return PG_OK;
+}
+
+static pg_precision usual_arithmetic(const pg_engine *engine) {
+    const pg_precision precision = engine->system.precision;
+    const bool is_raised = engine->wants_double || engine->law.needs_double;
+    return precision == PG_MIXED && is_raised ? PG_DOUBLE : precision;
 }
 
 static bool is_current(const pg_engine *engine, bool tallied) {
@@ -22,7 +30,7 @@ static bool is_current(const pg_engine *engine, bool tallied) {
 }
 
 pg_status pg_engine_quick_forces(pg_engine *engine, bool tallied) {
-    return is_current(engine, tallied) ? PG_OK : compute(engine, engine->system.precision, tallied);
+    return is_current(engine, tallied) ? PG_OK : compute(engine, usual_arithmetic(engine), tallied);
 }
 
 pg_status pg_engine_find_not_finite(pg_engine *engine, pg_field field, int64_t *body) {
@@ -38,14 +46,15 @@ pg_status pg_engine_find_not_finite(pg_engine *engine, pg_field field, int64_t *
 static pg_status fail_for_force(pg_engine *engine, int64_t body) {
     int64_t twin;
     PG_TRY(pg_system_find_twin(&engine->system, body, &twin));
-    if (twin != NO_BODY)
+    if (twin != NO_BODY && engine->law.table)
         return pg_fail(PG_NOT_FINITE,
                        "bodies %lld and %lld coincide at step %lld, so the force between them is "
                        "not finite",
                        (long long)body + 1, (long long)twin + 1, (long long)engine->step);
     return pg_fail(PG_NOT_FINITE,
-                   "the force on body %lld is not finite at step %lld; another body is too close",
-                   (long long)body + 1, (long long)engine->step);
+                   "the force on body %lld is not finite at step %lld; another body is too close%s",
+                   (long long)body + 1, (long long)engine->step,
+                   engine->external.kernel ? ", or the external field is not finite there" : "");
 }
 
 static bool has_finite_totals(const pg_engine *engine) {
@@ -64,7 +73,7 @@ static pg_status compute_in_double(pg_engine *engine) {
 
 pg_status pg_engine_forces(pg_engine *engine, bool tallied) {
     if (is_current(engine, tallied)) return PG_OK;
-    const pg_precision precision = engine->system.precision;
+    const pg_precision precision = usual_arithmetic(engine);
     int64_t body;
     PG_TRY(compute(engine, precision, tallied));
     const pg_status reviewed = pg_method_review(engine->method, &engine->system);

@@ -11,6 +11,7 @@ typedef struct {
     char *text;    // or what defines one, as kernels/laws/law.h says
     int types, parameter_count, value_count;
     int shift;
+    bool needs_double; // f32 cannot hold it
     double length;     // a power of two
     double resolution; // the distance over which the force changes much, or 0 if there is none
     double cutoff;     // the largest, or 0 for none

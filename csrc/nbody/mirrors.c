@@ -34,6 +34,10 @@ static pg_status take_rows(pg_place *place, pg_buffer *const *rows, void *argume
     if (job->field != PG_VELOCITY) pg_engine_forget_forces(job->engine);
     PG_TRY(move_rows(place, rows, arguments));
     if (job->field != PG_POSITION && job->field != PG_VELOCITY) return PG_OK;
+    if (job->field == PG_VELOCITY && job->engine->has_frozen) {
+        job->engine->velocity.stale = true;
+        PG_TRY(pg_hold_frozen(&job->engine->system));
+    }
     int64_t body;
     PG_TRY(pg_engine_find_not_finite(job->engine, job->field, &body));
     if (body == NO_BODY) return PG_OK;

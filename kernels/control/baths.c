@@ -1,5 +1,4 @@
 // What the thermostats and the barostat do to the bodies.
-#include "bodies/values.h"
 #include "control/values.h"
 #include "dialect/precision.h"
 #include "random/philox.h"
@@ -76,3 +75,10 @@ KERNEL void dilate(GLOBAL state *position, GLOBAL state *velocity, GIVEN(dilatio
     }
 }
 EXPORT_KERNEL(dilate, 2)
+
+KERNEL void hold_frozen(GLOBAL state *velocity, GLOBAL const state *mobility, GIVEN(field_values)) {
+    FOR_EACH (i, given->count)
+        for (int axis = 0; axis < 3 && mobility[i] == 0; axis++)
+            velocity[axis * given->stride + i] = 0;
+}
+EXPORT_KERNEL(hold_frozen, 2)

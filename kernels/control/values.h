@@ -1,8 +1,8 @@
-// What the host tells the kernels of the thermostats and the barostat.
+// What the host tells the kernels of the thermostats, the barostat and external fields.
 #ifndef CONTROL_VALUES_H
 #define CONTROL_VALUES_H
 
-#include "dialect/types.h"
+#include "bodies/values.h"
 
 // A velocity keeps `memory` of itself, and gains a normal number times `noise` times the root of
 // the body's mobility.
@@ -23,5 +23,11 @@ typedef struct {
     i64 count, stride;
     scalar factor;
 } dilation_values;
+
+typedef struct {
+    cell_values cell;
+    scalar origin[3];
+    i64 first_value, is_periodic, tallied;
+} external_values;
 
 #endif

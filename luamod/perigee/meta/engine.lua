@@ -5,6 +5,7 @@
 ---@field name? string
 ---@field text? string
 ---@field shift string
+---@field needs_double? boolean
 ---@field types integer
 ---@field value_count integer
 ---@field length number

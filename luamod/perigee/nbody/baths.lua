@@ -1,6 +1,6 @@
 -- Thermostats and the barostat, as users make them.
 local fail = require("perigee.errors").fail
-local options = require("perigee.options")
+local options = require "perigee.options"
 local system_seed = require("perigee.core").array_makers.system_seed
 
 local baths = {}
@@ -39,9 +39,7 @@ function Bath:__tostring()
   if given.ramp then
     text = ("%s to %g in %d steps"):format(text, given.ramp.to, given.ramp.steps)
   end
-  if given.damping then
-    text = ("%s, damping %g"):format(text, given.damping)
-  end
+  if given.damping then text = ("%s, damping %g"):format(text, given.damping) end
   return ("%s, seed %d"):format(text, given.seed)
 end
 
@@ -76,9 +74,7 @@ end
 ---@return perigee.Bath
 function baths.started(bath, step)
   local ramp = bath.options.ramp
-  if not ramp or ramp.start then
-    return bath
-  end
+  if not ramp or ramp.start then return bath end
   local copy = baths.new(bath.kind, bath.options)
   copy.options.ramp.start = step
   return copy

@@ -1,10 +1,11 @@
 -- perigee.nbody: bodies, the laws between them, and simulations.
-local gather = require("perigee.topics")
+local gather = require "perigee.topics"
 
 return gather({ bodies = require("perigee.nbody.bodies").bodies }, "perigee.nbody.", {
   "lattice",
   "files",
   "lennard_jones",
+  "pair",
   "thermostats",
   "simulation",
 })

@@ -24,6 +24,7 @@ local Law = { __name = "perigee.law" }
 ---@field text? string or its source, as kernels/laws/law.h says
 ---@field resolution number the shortest distance over which the force changes much, or 0
 ---@field scale? number a typical distance, where there is no resolution
+---@field needs_double? boolean f32 cannot hold it
 ---@field row fun(a: integer, b: integer, length: number): number[] the strength, and then the
 ---parameters for distances in units of `length`
 ---@field values? perigee.Array N or N x k: what the law takes for each body
@@ -34,13 +35,15 @@ local Law = { __name = "perigee.law" }
 ---@field name string of its constructor in perigee.nbody
 ---@field precision? string the default
 ---@field by_type string[] options that may differ by type
----@field terms fun(given: table, bodies: perigee.Bodies, types: integer): perigee.LawTerms
+---@field terms fun(given: table, bodies: perigee.Bodies, types: integer, spacing: function): perigee.LawTerms
 
 function Law:__tostring()
   local parts = {}
-  for name, value in pairs(self.options) do
-    if type(value) == "number" then parts[#parts + 1] = ("%s %g"):format(name, value) end
-    if type(value) == "table" then parts[#parts + 1] = name .. " by type" end
+  for _, group in ipairs { self.options, self.options.parameters } do
+    for name, value in pairs(group) do
+      if type(value) == "number" then parts[#parts + 1] = ("%s %g"):format(name, value) end
+      if type(value) == "table" and value[1] then parts[#parts + 1] = name .. " by type" end
+    end
   end
   table.sort(parts)
   return ("%s law: %s"):format(self.kind.name, table.concat(parts, ", "))
@@ -115,6 +118,23 @@ function laws.for_pair(value, a, b, mean)
   return mean(first, second --[[@as number]])
 end
 
+---The depth of the well between types a and b, which one rule of mixing ties to the sizes.
+---@param epsilon perigee.ByType
+---@param sigma perigee.ByType
+---@param a integer
+---@param b integer
+---@param mix string
+---@return number
+function laws.well_depth(epsilon, sigma, a, b, mix)
+  return laws.for_pair(epsilon, a, b, function(x, y)
+    if mix ~= "sixth-power" then return laws.geometric_mean(x, y) end
+    local mean = laws.mean_distance[mix]
+    local own_a, own_b = laws.for_pair(sigma, a, a, mean), laws.for_pair(sigma, b, b, mean)
+    local mixed = laws.for_pair(sigma, a, b, mean)
+    return laws.geometric_mean(x, y) * ((own_a / mixed) * (own_b / mixed)) ^ 3
+  end)
+end
+
 ---Adds the cutoff options to a law's own rules.
 ---@param rules table<string, perigee.Rule>
 ---@return table<string, perigee.Rule>
@@ -154,8 +174,8 @@ local MOST_TYPES = 1000
 ---@return integer
 local function count_types(law, bodies)
   local types = 1
-  for _, name in ipairs { "cutoff", table.unpack(law.kind.by_type) } do
-    local value = law.options[name] or (law.options.parameters or {})[name]
+  for k, name in ipairs { "cutoff", table.unpack(law.kind.by_type) } do
+    local value = (k > 1 and law.options.parameters or law.options)[name]
     if type(value) == "table" and bodies.n > 0 then
       types = types > 1 and types or bodies.type:max()
       if types > #value then
@@ -196,14 +216,22 @@ end
 ---@field values? perigee.Array
 ---@field tail? {energy: number, virial: number} each times the volume
 
+---The nearest power of two.
+---@param distance number
+---@return number
+function laws.unit_of_length(distance)
+  return 2.0 ^ math.floor(math.log(distance, 2) + 0.5)
+end
+
 ---The law for these bodies, as the engine takes it.
 ---@param law perigee.Law
 ---@param bodies perigee.Bodies
+---@param spacing fun(): number roughly how far apart they are, for a law with no scale
 ---@return perigee.BoundLaw
-function laws.bind(law, bodies)
+function laws.bind(law, bodies, spacing)
   local given, types = law.options, count_types(law, bodies)
-  local terms = law.kind.terms(given, bodies, types)
-  local length = 2.0 ^ math.floor(math.log(terms.scale or terms.resolution, 2) + 0.5)
+  local terms = law.kind.terms(given, bodies, types, spacing)
+  local length = laws.unit_of_length(terms.scale or terms.resolution)
   local function cutoff_of(a, b)
     return given.cutoff and laws.for_pair(given.cutoff, a, b, laws.mean_distance[given.mix]) or 0
   end
@@ -213,7 +241,8 @@ function laws.bind(law, bodies)
       local cutoff = cutoff_of(a, b)
       largest = math.max(largest, cutoff)
       for k, entry in ipairs { (cutoff / length) ^ 2, table.unpack(terms.row(a, b, length)) } do
-        if not options.number.accepts(entry) then
+        -- A law written in Lua may have such a number in a branch that it never takes.
+        if not (terms.text or options.number.accepts(entry)) then
           fail("nbody.%s: its parameters are too large or too small to compute with", law.kind.name)
         end
         entries[(k - 1) * types * types + (a - 1) * types + b] = entry
@@ -223,6 +252,7 @@ function laws.bind(law, bodies)
   return {
     name = terms.name,
     text = terms.text,
+    needs_double = terms.needs_double,
     shift = given.shift,
     types = types,
     values = terms.values,

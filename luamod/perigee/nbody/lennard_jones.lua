@@ -7,15 +7,8 @@ local options = require "perigee.options"
 ---@return number epsilon
 ---@return number sigma
 local function parameters(given, a, b)
-  local mean = laws.mean_distance[given.mix]
-  local sigma = laws.for_pair(given.sigma, a, b, mean)
-  local epsilon = laws.for_pair(given.epsilon, a, b, function(x, y)
-    if given.mix ~= "sixth-power" then return laws.geometric_mean(x, y) end
-    local own_a = laws.for_pair(given.sigma, a, a, mean)
-    local own_b = laws.for_pair(given.sigma, b, b, mean)
-    return laws.geometric_mean(x, y) * ((own_a / sigma) * (own_b / sigma)) ^ 3
-  end)
-  return epsilon, sigma
+  local sigma = laws.for_pair(given.sigma, a, b, laws.mean_distance[given.mix])
+  return laws.well_depth(given.epsilon, given.sigma, a, b, given.mix), sigma
 end
 
 ---@type perigee.LawKind

@@ -1,6 +1,6 @@
 -- nbody.langevin, nbody.bussi and nbody.cell_rescale.
-local baths = require("perigee.nbody.baths")
-local options = require("perigee.options")
+local baths = require "perigee.nbody.baths"
+local options = require "perigee.options"
 
 ---@class perigee.ThermostatOptions
 ---@field temperature number
@@ -24,7 +24,7 @@ local function thermostat(name)
   }
 end
 
-local LANGEVIN, BUSSI = thermostat("langevin"), thermostat("bussi")
+local LANGEVIN, BUSSI = thermostat "langevin", thermostat "bussi"
 
 ---@class perigee.BarostatOptions
 ---@field pressure number

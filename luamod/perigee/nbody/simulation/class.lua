@@ -1,8 +1,8 @@
 -- The simulation object. Its methods are added by the files beside this one.
-local box = require("perigee.nbody.box")
-local core = require("perigee.core")
+local box = require "perigee.nbody.box"
+local core = require "perigee.core"
 local fail = require("perigee.errors").fail
-local options = require("perigee.options")
+local options = require "perigee.options"
 
 ---@class perigee.Simulation
 ---@field n integer
@@ -18,6 +18,7 @@ local options = require("perigee.options")
 ---@field pair? perigee.Law
 ---@field thermostat? perigee.Bath
 ---@field barostat? perigee.Bath
+---@field external? function
 ---@field dt? number
 ---@field integrator string
 ---@field precision string
@@ -35,6 +36,7 @@ local Simulation = {}
 ---@field units perigee.Units
 ---@field team? perigee.Team
 ---@field law? perigee.BoundLaw
+---@field field? perigee.BoundField
 ---@field mobile integer how many bodies are not frozen
 ---@field epoch {step: integer, time: number} when dt last changed
 ---@field arrays table<string, perigee.Array>
@@ -57,7 +59,7 @@ function class.open(sim)
   if not inside then
     fail("expected a simulation, not %s; call methods with a colon", options.describe(sim))
   end
-  return inside, inside.engine or fail("the simulation is closed")
+  return inside, inside.engine or fail "the simulation is closed"
 end
 
 ---Fields that are worked out when they are read.
@@ -89,18 +91,16 @@ function fields.box(inside, engine)
 end
 
 -- One object each, unless a script has closed it.
-for _, name in ipairs({ "position", "velocity", "force" }) do
+for _, name in ipairs { "position", "velocity", "force" } do
   fields[name] = function(inside, engine)
     local array = inside.arrays[name]
-    if not array or core.array.state_of(array) == "closed" then
-      array = engine:mirror(name)
-    end
+    if not array or core.array.state_of(array) == "closed" then array = engine:mirror(name) end
     inside.arrays[name] = array
     return array
   end
 end
 
-for _, name in ipairs({ "mass", "type", "id" }) do
+for _, name in ipairs { "mass", "type", "id" } do
   fields[name] = function(inside)
     return inside.bodies[name]:copy()
   end
@@ -110,43 +110,31 @@ end
 function Simulation:close()
   local inside = insides[self] or class.open(self)
   local engine = inside.engine
-  if not engine then
-    return
-  end
+  if not engine then return end
   inside.engine, inside.arrays = nil, {}
   engine:close()
   for _, observer in ipairs(inside.observers) do
-    if observer.close then
-      observer:close()
-    end
+    if observer.close then observer:close() end
   end
 end
 
 local metatable = { __name = "perigee.simulation", __close = Simulation.close }
 
 function metatable:__index(key)
-  if Simulation[key] then
-    return Simulation[key]
-  end
+  if Simulation[key] then return Simulation[key] end
   local inside, engine = class.open(self)
-  if fields[key] then
-    return fields[key](inside, engine)
-  end
+  if fields[key] then return fields[key](inside, engine) end
   return inside.settings[key]
 end
 
 function metatable:__newindex(key, value)
-  if key == "position" or key == "velocity" then
-    return self[key]:assign(value)
-  end
+  if key == "position" or key == "velocity" then return self[key]:assign(value) end
   fail("sim.%s cannot be assigned; sim:set{...} changes a simulation's settings", tostring(key))
 end
 
 function metatable:__tostring()
   local inside = insides[self]
-  if not inside.engine then
-    return "closed simulation"
-  end
+  if not inside.engine then return "closed simulation" end
   local format = "simulation of %d bodies at step %d, on %s in %s precision"
   return format:format(self.n, self.step, self.device.id, self.precision)
 end

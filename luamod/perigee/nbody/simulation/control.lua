@@ -1,6 +1,6 @@
 -- A simulation's thermostat and barostat, in the engine's terms.
-local baths = require("perigee.nbody.baths")
-local core = require("perigee.core")
+local baths = require "perigee.nbody.baths"
+local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 
 local control = {}
@@ -28,9 +28,7 @@ function control.check(what, new, step)
     if new.integrator ~= "verlet" then
       fail('%s: a thermostat needs the integrator "verlet", not "%s"', what, new.integrator)
     end
-    if new.dt and new.dt < 0 then
-      fail("%s: a thermostat needs a positive dt", what)
-    end
+    if new.dt and new.dt < 0 then fail("%s: a thermostat needs a positive dt", what) end
     new.thermostat = baths.started(new.thermostat, step)
   end
   if new.barostat then
@@ -38,9 +36,7 @@ function control.check(what, new, step)
     if not (periodic[1] and periodic[2] and periodic[3]) then
       fail("%s: a barostat needs a box that is periodic along every axis", what)
     end
-    if not new.thermostat then
-      fail("%s: a barostat needs a thermostat", what)
-    end
+    if not new.thermostat then fail("%s: a barostat needs a thermostat", what) end
     if new.external then
       fail("%s: a barostat cannot go with an external field, which has no pressure", what)
     end

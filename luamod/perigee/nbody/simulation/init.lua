@@ -1,14 +1,14 @@
 -- nbody.simulation.
-local bodies = require("perigee.nbody.bodies")
-local class = require("perigee.nbody.simulation.class")
-local core = require("perigee.core")
+local bodies = require "perigee.nbody.bodies"
+local class = require "perigee.nbody.simulation.class"
+local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local hybrid = require "perigee.nbody.simulation.hybrid"
-local options = require("perigee.options")
-local settings = require("perigee.nbody.simulation.settings")
-local units = require("perigee.nbody.units")
+local options = require "perigee.options"
+local settings = require "perigee.nbody.simulation.settings"
+local units = require "perigee.nbody.units"
 
-for _, part in ipairs({ "running", "measuring", "state", "keeping" }) do
+for _, part in ipairs { "running", "measuring", "state", "keeping", "minimizing" } do
   require("perigee.nbody.simulation." .. part)
 end
 
@@ -44,13 +44,13 @@ local function load_bodies(inside, engine)
   end
   local mobility = 1 / (own.mass * inside.units.mv2_to_energy)
   if own.frozen then
-    local mobile = 1 - own.frozen:astype("f64")
-    mobility, own.velocity = mobility * mobile, own.velocity * mobile:reshape({ own.n, 1 })
+    mobility = mobility * (1 - own.frozen:astype "f64")
+    core.control.hold_frozen(engine)
   end
   engine:load("type", own.type)
   engine:load("mass", settings.as_state(inside, own.mass))
   engine:load("mobility", settings.as_state(inside, mobility))
-  for _, name in ipairs({ "position", "velocity" }) do
+  for _, name in ipairs { "position", "velocity" } do
     engine:load(name, settings.as_state(inside, own[name]))
     own[name]:close()
     own[name] = nil
@@ -96,9 +96,7 @@ function public.simulation(given)
   }
   local sim = class.new(inside)
   if team then hybrid.join(inside, team) end
-  if checked.box == nil then
-    checked.box = own.box
-  end
+  if checked.box == nil then checked.box = own.box end
   settings.apply(WHAT, sim, checked)
   load_bodies(inside, engine)
   return sim
@@ -106,9 +104,7 @@ end
 
 local RESTORE_RULES = {}
 for name, rule in pairs(RULES) do
-  if name ~= "bodies" and name ~= "units" then
-    RESTORE_RULES[name] = rule
-  end
+  if name ~= "bodies" and name ~= "units" then RESTORE_RULES[name] = rule end
 end
 
 ---Makes the simulation that sim:save wrote. Options of nbody.simulation replace the saved ones,

@@ -1,6 +1,6 @@
 -- Totals over a simulation's bodies, and where its time went.
-local class = require("perigee.nbody.simulation.class")
-local control = require("perigee.nbody.simulation.control")
+local class = require "perigee.nbody.simulation.class"
+local control = require "perigee.nbody.simulation.control"
 
 local Simulation = class.methods
 
@@ -46,9 +46,7 @@ function Simulation:measure()
   local volume, freedom = box and box.volume, control.degrees_of_freedom(inside)
   for d = 1, 3 do
     centre[d] = mass > 0 and centre[d] / mass or 0.0
-    if tail then
-      virial[d] = virial[d] + tail.virial / volume / 3
-    end
+    if tail then virial[d] = virial[d] + tail.virial / volume / 3 end
   end
   local kinetic = units.mv2_to_energy * (mvv[1] + mvv[2] + mvv[3]) / 2
   local tail_energy = tail and tail.energy / volume or 0.0

@@ -1,11 +1,13 @@
 -- What a simulation is set to do, at its making and in sim:set.
-local baths = require("perigee.nbody.baths")
-local box = require("perigee.nbody.box")
-local class = require("perigee.nbody.simulation.class")
-local control = require("perigee.nbody.simulation.control")
+local baths = require "perigee.nbody.baths"
+local body_values = require "perigee.nbody.body_values"
+local box = require "perigee.nbody.box"
+local class = require "perigee.nbody.simulation.class"
+local control = require "perigee.nbody.simulation.control"
+local core = require "perigee.core"
 local fail = require("perigee.errors").fail
-local laws = require("perigee.nbody.laws")
-local options = require("perigee.options")
+local laws = require "perigee.nbody.laws"
+local options = require "perigee.options"
 
 local settings = {}
 
@@ -16,6 +18,7 @@ local settings = {}
 ---@field box? table|false instead of the bodies' own; false for open space
 ---@field thermostat? perigee.Bath|false
 ---@field barostat? perigee.Bath|false
+---@field external? (fun(x: number, y: number, z: number, body: table): number)|false an energy
 
 ---Lets `false` turn a setting off.
 ---@param rule perigee.Rule
@@ -35,6 +38,7 @@ settings.rules = {
   end),
   integrator = options.one_of("verlet", "yoshida4", "euler", "taylor"),
   box = options.any,
+  external = settings.or_false(options.callback),
   thermostat = settings.or_false(baths.rule("thermostat", "nbody.bussi{temperature = 1}")),
   barostat = settings.or_false(baths.rule("barostat", "nbody.cell_rescale{pressure = 1}")),
 }
@@ -62,6 +66,31 @@ local function check_together(what, new)
   end
 end
 
+---@param what string
+---@param sim perigee.Simulation
+---@param pair perigee.Law
+---@return perigee.BoundLaw
+local function bind_law(what, sim, pair)
+  local own = class.open(sim).bodies
+  local law = laws.bind(pair, own, function()
+    return body_values.spacing(rawget(own, "position") or sim.position)
+  end)
+  if law.needs_double and sim.precision == "single" then
+    fail('%s: f32 cannot hold this law; use precision "mixed", or other units', what)
+  end
+  return law
+end
+
+---What the law and then the field read of each body.
+---@param inside perigee.Inside
+---@param engine perigee.Engine
+local function load_values(inside, engine)
+  local parts = { inside.law and inside.law.values }
+  parts[#parts + 1] = inside.field and inside.field.values
+  local values = body_values.side_by_side(parts)
+  if values then engine:load("values", settings.as_state(inside, values)) end
+end
+
 ---Checks all the changes, and only then makes them.
 ---@param what string
 ---@param sim perigee.Simulation
@@ -72,32 +101,29 @@ function settings.apply(what, sim, changes)
   for name, value in pairs(inside.settings) do
     new[name] = value
   end
-  if changes.box == nil then
-    new.box = sim.box
-  end
+  if changes.box == nil then new.box = sim.box end
   for name in pairs(settings.rules) do
-    if changes[name] ~= nil then
-      new[name] = changes[name] or nil
-    end
+    if changes[name] ~= nil then new[name] = changes[name] or nil end
   end
   new.box = box.check(what, new.box)
   check_together(what, new)
   control.check(what, new, sim.step)
-  local law = changes.pair and laws.bind(changes.pair, inside.bodies) or nil
+  local law = changes.pair and bind_law(what, sim, changes.pair) or nil
+  local field = changes.external
+    and require "perigee.nbody.simulation.external" (what, changes.external, inside.bodies)
 
-  if changes.box ~= nil then
-    engine:set_box(new.box)
+  -- First, since only compiling it may still fail.
+  if changes.external ~= nil then
+    core.control.set_field(engine, field or nil)
+    inside.field = field or nil
   end
+  if changes.box ~= nil then engine:set_box(new.box) end
   if changes.pair ~= nil then
     engine:set_law(law)
-    if law and law.values then
-      engine:load("values", settings.as_state(inside, law.values))
-    end
     inside.law = law
   end
-  if new.dt ~= inside.settings.dt then
-    inside.epoch = { step = sim.step, time = sim.time }
-  end
+  if changes.pair ~= nil or changes.external ~= nil then load_values(inside, engine) end
+  if new.dt ~= inside.settings.dt then inside.epoch = { step = sim.step, time = sim.time } end
   engine:set_integrator(new.integrator, new.dt or 0)
   inside.settings = new
   control.apply(inside, engine)

@@ -1,0 +1,1 @@
+minimize/descent.variants := single double

@@ -109,6 +109,9 @@ static int engine_set_law(lua_State *L) {
         lua_getfield(L, 2, "needs_double");
         law.needs_double = lua_toboolean(L, -1);
         law.cutoff = number_field(L, "cutoff");
+        law.theta = number_field(L, "theta");
+        law.mass_unit = number_field(L, "mass_unit");
+        law.massless = (int64_t)number_field(L, "massless");
         const size_t count = lua_rawlen(L, 6), pairs = (size_t)law.types * law.types;
         luaL_argcheck(L, lua_istable(L, 6) && pairs > 0 && count >= ROW_PARAMETERS * pairs, 2,
                       "not a law");

@@ -1,5 +1,6 @@
 // Every pair of bodies in open space.
 #include "nbody/method.h"
+#include "nbody/ordering.h"
 
 // Up to FEW bodies, launches cost more than arithmetic, so doubles are as fast as floats.
 enum { FEW = 24, LEAST_TILE = 64, MOST_BOUND_GROUPS = 32 };
@@ -8,7 +9,7 @@ typedef struct {
     pg_method method;
     all_pairs_values job;
     size_t groups;
-    pg_kernel *bound, *pack, *meet, *unpack, *few;
+    pg_kernel *bound, *pack, *meet, *unpack, *few, *test_rows;
     pg_room packed, sums, bounds, partials;
 } all_pairs;
 
@@ -17,7 +18,7 @@ static size_t parts_of(size_t count, size_t size) { return (count + size - 1) / 
 
 // Each round then has the same number of games for every thread.
 static void plan_tournament(all_pairs *self, const pg_system *system) {
-    const size_t count = (size_t)system->count;
+    const size_t count = (size_t)self->job.count;
     const size_t threads = at_most((size_t)system->device->units, count / (4 * LEAST_TILE) + 1);
     const size_t tile = MOST_TILE * sizeof(f32) / pg_real_size(self->method.law.arithmetic);
     self->groups = threads * parts_of(count, 2 * threads * tile);
@@ -30,7 +31,7 @@ static void plan_rows(all_pairs *self, const pg_system *system) {
     const size_t blocks = parts_of(count, lanes > 1 ? 2 * lanes : 16);
     const size_t wanted = 8 * (size_t)system->device->units;
     if (lanes > 1)
-        self->job.slices = (i64)at_most(parts_of(wanted, blocks), parts_of(count, lanes));
+        self->job.slices = (i64)at_most(parts_of(wanted, blocks), parts_of(self->job.count, lanes));
     self->groups = lanes > 1 ? blocks * (size_t)self->job.slices : at_most(blocks, wanted);
 }
 
@@ -59,6 +60,12 @@ static pg_status launch(all_pairs *self, pg_system *system, all_pairs_values *jo
     do {
         PG_TRY(PG_LAUNCH(place, self->meet, self->groups, *job, packed, table, sums, partials));
     } while (++job->round < job->tiles);
+    if (self->test_rows) {
+        all_pairs_values tests = *job;
+        tests.first = job->count, tests.tallied = false;
+        size_t groups = pg_place_groups(place, (job->last - job->count) / 16 + 1, 64 * job->count);
+        PG_TRY(PG_LAUNCH(place, self->test_rows, groups, tests, packed, table, sums, partials));
+    }
     return PG_LAUNCH(place, self->unpack, system->groups, *job, force, sums);
 }
 
@@ -102,6 +109,8 @@ static pg_status plan(all_pairs *self, pg_system *system) {
         PG_TRY(pg_system_kernel(system, "bodies/positions", "bound", &self->bound));
     PG_TRY(pg_law_kernel(system, law, file, "pack", &self->pack));
     PG_TRY(pg_law_kernel(system, law, file, on_cpu ? "tournament" : "rows", &self->meet));
+    if (on_cpu && self->job.count < system->count)
+        PG_TRY(pg_law_kernel(system, law, file, "rows", &self->test_rows));
     return pg_law_kernel(system, law, file, "unpack", &self->unpack);
 }
 
@@ -115,7 +124,7 @@ pg_status pg_all_pairs_create(pg_system *system, const pg_law *law, pg_precision
     PG_TRY(pg_device_law_create(system, law, arithmetic, &self->method.law));
     self->groups = 1;
     self->job = (all_pairs_values){
-        .count = system->count,
+        .count = system->count - law->massless,
         .stride = system->stride,
         .last = system->count - system->apart,
         .slices = 1,
@@ -123,6 +132,7 @@ pg_status pg_all_pairs_create(pg_system *system, const pg_law *law, pg_precision
         .widest = to_scalar(PG_WIDEST_IN_F32 * law->resolution),
         .law = self->method.law.values,
     };
+    if (law->massless > 0) PG_TRY(pg_system_put_massless_last(system));
     PG_TRY(plan(self, system));
     const size_t plane = (size_t)system->stride * pg_real_size(arithmetic);
     PG_TRY(pg_room_reserve(system, &self->packed, (PACKED_VALUES + law->value_count) * plane));

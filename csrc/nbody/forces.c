@@ -6,7 +6,7 @@ static pg_status compute(pg_engine *engine, pg_precision arithmetic, bool tallie
     PG_TRY(pg_engine_settle(engine));
     engine->has_forces = engine->has_totals = false;
     engine->totals = (pg_totals){0};
-    if (!engine->law.table || system->count == 0) {
+    if (!engine->law.table || system->count == engine->law.massless) {
         PG_TRY(pg_system_clear(system, PG_FORCE));
     } else {
         if (!engine->method)

@@ -3,6 +3,7 @@
 #include "nbody/hybrid.h"
 
 static pg_method_maker *choose(const pg_system *system, const pg_law *law) {
+    if (law->theta > 0) return pg_tree_create;
     if (system->team) return pg_hybrid_create;
     if (law->cutoff == 0) return pg_all_pairs_create;
     return system->device->dialect == PG_DIALECT_C ? pg_cluster_pairs_create

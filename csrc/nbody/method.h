@@ -21,7 +21,8 @@ struct pg_method {
 // Allocates `*method` and makes it ready. On failure it is left for pg_method_destroy.
 typedef pg_status pg_method_maker(pg_system *system, const pg_law *law, pg_precision arithmetic,
                                   pg_method **method);
-pg_method_maker pg_all_pairs_create, pg_cluster_pairs_create, pg_column_pairs_create;
+pg_method_maker pg_all_pairs_create, pg_tree_create, pg_cluster_pairs_create,
+    pg_column_pairs_create;
 
 // The method that suits the law and the device. Mixed arithmetic may become double where f32 would
 // not do.

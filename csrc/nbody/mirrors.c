@@ -14,9 +14,15 @@ typedef struct {
 } transfer;
 
 static pg_status move_rows(pg_place *place, pg_buffer *const *rows, void *arguments) {
-    (void)place;
     const transfer *job = arguments;
-    return pg_system_move_rows(&job->engine->system, job->field, job->inward, rows[0]);
+    pg_system *system = &job->engine->system;
+    PG_TRY(pg_system_move_rows(system, job->field, job->inward, rows[0]));
+    if (job->field != PG_FORCE || job->engine->law.massless == 0) return PG_OK;
+    pg_kernel *kernel;
+    PG_TRY(pg_field_kernel(system, PG_FORCE, "zero_massless", &kernel));
+    field_values values = pg_field_values(system, PG_FORCE);
+    return PG_LAUNCH(place, kernel, system->groups, values, pg_field_buffer(system, PG_MASS),
+                     pg_field_buffer(system, PG_INDEX), rows[0]);
 }
 
 static pg_status submit_transfer(transfer job, const pg_view *rows, pg_task_body *body) {

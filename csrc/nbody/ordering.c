@@ -68,6 +68,33 @@ pg_status pg_system_reorder(pg_system *system, pg_buffer *order) {
     return PG_OK;
 }
 
+static pg_status reorder_from_host(pg_system *system, const i32 *order) {
+    const size_t bytes = (size_t)system->count * sizeof *order;
+    pg_room sent = {0};
+    PG_TRY(pg_room_reserve(system, &sent, bytes));
+    pg_status status = pg_place_write(system->place, sent.buffer, 0, order, bytes);
+    if (status == PG_OK) status = pg_system_reorder(system, sent.buffer);
+    pg_room_free(system, &sent);
+    return status;
+}
+
+pg_status pg_system_put_massless_last(pg_system *system) {
+    const pg_dtype dtype = pg_field_dtype(system, PG_VALUES);
+    const void *values;
+    PG_TRY(pg_system_peek(system, pg_field_buffer(system, PG_VALUES),
+                          (size_t)system->count * pg_dtype_size(dtype), &values));
+    i32 *order, placed = 0;
+    PG_TRY(PG_NEW(order, system->count));
+    for (int massless = 0; massless <= 1; massless++)
+        for (i32 i = 0; i < system->count; i++) {
+            double value = dtype == PG_F32 ? ((const f32 *)values)[i] : ((const f64 *)values)[i];
+            if ((value == 0) == massless) order[placed++] = i;
+        }
+    pg_status status = reorder_from_host(system, order);
+    free(order);
+    return status;
+}
+
 pg_status pg_system_mark_listed(pg_system *system) {
     pg_room *listed = &system->fields[PG_LISTED];
     PG_TRY(pg_room_reserve(system, listed, system->fields[PG_POSITION].bytes));

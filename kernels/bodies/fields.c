@@ -50,3 +50,11 @@ KERNEL void give(GLOBAL const word *field, GLOBAL const i32 *index, GLOBAL word 
             rows[planes * index[i] + plane] = field[plane * stride + i];
 }
 EXPORT_KERNEL(give, 3)
+
+// The engine pulls a body without mass as if it had some, but the force on it is zero.
+KERNEL void zero_massless(GLOBAL const state *mass, GLOBAL const i32 *index, GLOBAL state *rows,
+                          GIVEN(field_values)) {
+    FOR_EACH (i, given->count)
+        for (i64 plane = 0; plane < 3 && mass[i] == 0; plane++) rows[3 * (i64)index[i] + plane] = 0;
+}
+EXPORT_KERNEL(zero_massless, 3)

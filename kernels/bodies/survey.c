@@ -34,15 +34,16 @@ EXPORT_KERNEL(find_twin, 3)
 
 KERNEL void measure(GLOBAL const state *position, GLOBAL const state *image,
                     GLOBAL const state *velocity, GLOBAL const state *mass, GLOBAL total *partials,
-                    GIVEN(cell_values)) {
+                    GIVEN(measure_values)) {
     GROUP_SCRATCH(total, scratch);
+    const cell_values *cell = &given->cell;
     total sums[MOTION_SUMS] = {0};
-    FOR_EACH (i, given->count) {
-        total m = mass[i], x[3], v[3];
+    FOR_EACH (i, cell->count) {
+        total m = mass[i] * AS_TOTAL(given->mass_scale), x[3], v[3];
         UNROLL
         for (int axis = 0; axis < 3; axis++) {
-            x[axis] = displaced(position[axis * given->stride + i], image, given, i, axis, 1);
-            v[axis] = velocity[axis * given->stride + i];
+            x[axis] = displaced(position[axis * cell->stride + i], image, cell, i, axis, 1);
+            v[axis] = velocity[axis * cell->stride + i];
         }
         sums[MOTION_MASS] += m;
         UNROLL

@@ -24,6 +24,12 @@ typedef struct {
     i64 count, stride, slot;
 } twin_values;
 
+// Masses are scaled first, since f32 cannot hold the angular momentum of a planet in SI units.
+typedef struct {
+    cell_values cell;
+    scalar mass_scale;
+} measure_values;
+
 // What `measure` sums.
 enum {
     MOTION_MASS,

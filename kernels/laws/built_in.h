@@ -2,3 +2,6 @@
 #ifdef WITH_lennard_jones
 #include "laws/lennard_jones.h"
 #endif
+#ifdef WITH_gravity
+#include "laws/gravity.h"
+#endif

@@ -38,7 +38,8 @@ KERNEL void pack(GLOBAL real *packed, GLOBAL const state *position, GLOBAL const
         bool split = choose_frame(bounds, given, centre);
         if (GROUP == 0 && LANE == 0) packed[PACKED_NOTES * stride] = split;
     }
-    FOR_EACH (i, given->count) {
+    const i64 count = GREATER(given->count, given->last);
+    FOR_EACH (i, count) {
         UNROLL
         for (int axis = 0; axis < 3; axis++) {
             state x = (position[axis * stride + i] - centre[axis]) * scale;
@@ -49,7 +50,7 @@ KERNEL void pack(GLOBAL real *packed, GLOBAL const state *position, GLOBAL const
             packed[(PACKED_VALUES + k) * stride + i] = (real)values[k * stride + i];
     }
     if (given->law.types > 1)
-        FOR_EACH (i, given->count) ((GLOBAL whole *)packed)[PACKED_TYPE * stride + i] = type[i] - 1;
+        FOR_EACH (i, count) ((GLOBAL whole *)packed)[PACKED_TYPE * stride + i] = type[i] - 1;
 }
 EXPORT_KERNEL(pack, 5)
 

@@ -40,7 +40,8 @@ INLINE void meet_chunk(row_sums *row, STAGED const real *sources, i64 stride, i6
     }
     row->force = plus(row->force, force);
     if (!as.tallied) return;
-    maskv is_target = below(lane_numbers(), splat((real)(job->last - row->first)));
+    const i64 tallied_end = LESSER(job->last, job->count);
+    maskv is_target = below(lane_numbers(), splat((real)(tallied_end - row->first)));
     UNROLL
     for (int k = 0; k < TALLIES; k++) sums.of[k] = keep(is_target, sums.of[k] / 2);
     bank(row->totals, &sums);

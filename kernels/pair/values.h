@@ -26,10 +26,10 @@ enum { PACKED_X, PACKED_TAIL = 3, PACKED_NOTES = 6, PACKED_TYPE, PACKED_VALUES }
 enum { MOST_TILE = 1024 };
 
 typedef struct {
-    i64 count, stride;
-    i64 first, last;  // rows: the bodies to find the forces on
-    i64 slices;       // rows: each takes a share of the sources, and has its own planes of sums
-    i64 tiles, round; // tournament
+    i64 count, stride; // bodies past `count` are met by none, and stay out of the tallies
+    i64 first, last;   // rows: the bodies to find the forces on
+    i64 slices;        // rows: each takes a share of the sources, and has its own planes of sums
+    i64 tiles, round;  // tournament
     i64 bound_groups;
     i64 tallied;
     scalar widest; // the extent up to which f32 coordinates alone are accurate enough

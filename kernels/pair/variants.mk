@@ -1,1 +1,1 @@
-pair/all_pairs.variants := $(addprefix lennard_jones+,single mixed double)
+pair/all_pairs.variants := $(foreach law,lennard_jones gravity,$(addprefix $(law)+,single mixed double))

@@ -348,4 +348,15 @@ function bodies.resolve(self, system, first, last)
   return copy
 end
 
+---A checked copy of bodies, or of a simulation's as they are now, with definite masses.
+---@param what string
+---@param source any
+---@return perigee.Bodies
+function bodies.of(what, source)
+  if (getmetatable(source) or {}).__name == "perigee.simulation" then return source:bodies() end
+  local copy = bodies.snapshot(what, source, units.get(recipes[source] and source.units))
+  copy.mass = copy.mass or core.column(what, "mass", 1, COLUMNS.mass, copy.n, 1, copy.n)
+  return copy
+end
+
 return bodies

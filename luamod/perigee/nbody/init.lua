@@ -6,6 +6,9 @@ return gather({ bodies = require("perigee.nbody.bodies").bodies }, "perigee.nbod
   "files",
   "lennard_jones",
   "pair",
+  "gravity",
+  "stars",
+  "orbits",
   "thermostats",
   "simulation",
 })

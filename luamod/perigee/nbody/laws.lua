@@ -28,6 +28,7 @@ local Law = { __name = "perigee.law" }
 ---@field row fun(a: integer, b: integer, length: number): number[] the strength, and then the
 ---parameters for distances in units of `length`
 ---@field values? perigee.Array N or N x k: what the law takes for each body
+---@field gravity? {theta: number, mass_unit: number, massless: integer} as csrc/nbody/law.h says
 ---@field tail? fun(a: integer, b: integer, cutoff: number): number, number the integrals beyond
 ---the cutoff of r^2 V, and of -r^3 dV/dr
 
@@ -35,7 +36,8 @@ local Law = { __name = "perigee.law" }
 ---@field name string of its constructor in perigee.nbody
 ---@field precision? string the default
 ---@field by_type string[] options that may differ by type
----@field terms fun(given: table, bodies: perigee.Bodies, types: integer, spacing: function): perigee.LawTerms
+---@field terms fun(given: table, bodies: perigee.Bodies, types: integer, spacing: function,
+---sim: perigee.Simulation): perigee.LawTerms
 
 function Law:__tostring()
   local parts = {}
@@ -82,6 +84,13 @@ function laws.check_by_type(what, name, given, rule)
     end
   end
   return copy
+end
+
+---1 for each body that has no mass, and 0 for the others.
+---@param mass perigee.Array
+---@return perigee.Array
+function laws.massless(mass)
+  return 1 - mass:minimum(1):ceil()
 end
 
 ---@param x number
@@ -213,6 +222,8 @@ local function tail_of(terms, bodies, types, cutoff_of)
 end
 
 ---@class perigee.BoundLaw: perigee.EngineLaw
+---@field mass_unit? number
+---@field massless? integer
 ---@field values? perigee.Array
 ---@field tail? {energy: number, virial: number} each times the volume
 
@@ -227,15 +238,16 @@ end
 ---@param law perigee.Law
 ---@param bodies perigee.Bodies
 ---@param spacing fun(): number roughly how far apart they are, for a law with no scale
+---@param sim perigee.Simulation
 ---@return perigee.BoundLaw
-function laws.bind(law, bodies, spacing)
+function laws.bind(law, bodies, spacing, sim)
   local given, types = law.options, count_types(law, bodies)
-  local terms = law.kind.terms(given, bodies, types, spacing)
+  local terms = law.kind.terms(given, bodies, types, spacing, sim)
   local length = laws.unit_of_length(terms.scale or terms.resolution)
   local function cutoff_of(a, b)
     return given.cutoff and laws.for_pair(given.cutoff, a, b, laws.mean_distance[given.mix]) or 0
   end
-  local entries, largest = {}, 0
+  local entries, largest, gravity = {}, 0, terms.gravity or {}
   for a = 1, types do
     for b = 1, types do
       local cutoff = cutoff_of(a, b)
@@ -260,6 +272,9 @@ function laws.bind(law, bodies, spacing)
     length = length,
     resolution = terms.resolution,
     cutoff = largest,
+    theta = gravity.theta,
+    mass_unit = gravity.mass_unit,
+    massless = gravity.massless,
     table = entries,
     tail = given.tail and tail_of(terms, bodies, types, cutoff_of) or nil,
   }

@@ -4,6 +4,7 @@ local class = require "perigee.nbody.simulation.class"
 local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local hybrid = require "perigee.nbody.simulation.hybrid"
+local laws = require "perigee.nbody.laws"
 local options = require "perigee.options"
 local settings = require "perigee.nbody.simulation.settings"
 local units = require "perigee.nbody.units"
@@ -39,10 +40,14 @@ end
 ---@param engine perigee.Engine
 local function load_bodies(inside, engine)
   local own = inside.bodies
+  local inertia = own.mass
   if own.n > 0 and own.mass:min() == 0 then
-    fail("%s: a body has no mass, so no force can move it by a finite amount", WHAT)
+    if not inside.law then
+      fail("%s: a body has no mass, so only gravity can move it by a finite amount", WHAT)
+    end
+    inertia = inertia + laws.massless(own.mass) * inside.law.mass_unit -- as gravity pulls them
   end
-  local mobility = 1 / (own.mass * inside.units.mv2_to_energy)
+  local mobility = 1 / (inertia * inside.units.mv2_to_energy)
   if own.frozen then
     mobility = mobility * (1 - own.frozen:astype "f64")
     core.control.hold_frozen(engine)

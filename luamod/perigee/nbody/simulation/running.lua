@@ -14,13 +14,16 @@ local Simulation = class.methods
 ---@field close? fun(self: perigee.Observer)
 
 ---@class perigee.RunOptions
----@field steps integer
+---@field steps? integer
+---@field time? number instead of `steps`: the sim.time to stop at; the last step may be short
 ---@field every? integer steps between callbacks; 1 by default
 ---@field callback? fun(sim: perigee.Simulation): any returning "stop" ends the run
 ---@field progress? boolean shows a bar, if standard error is a terminal
 
+local STEPS = options.required(options.count)
 local RULES = {
-  steps = options.required(options.count),
+  steps = options.count,
+  time = options.number,
   every = options.positive_count,
   callback = options.callback,
   progress = options.boolean,
@@ -47,9 +50,44 @@ local function notify_observers(sim)
   inside.owes_observers = false
 end
 
+---How many steps reach a time, and the length of the last if it is shorter than the others.
+---@param sim perigee.Simulation
+---@param time number
+---@return integer steps
+---@return number? last
+local function steps_until(sim, time)
+  local dt, now = sim.dt, sim.time
+  local exact = (time - now) / dt
+  local rounding = 1e-15 * math.max(math.abs(time), math.abs(now)) / math.abs(dt)
+  if exact < -rounding then
+    fail("sim:run: time is when to stop, and sim.time is already past %g, at %g", time, now)
+  end
+  local steps = math.tointeger(math.ceil(exact - rounding))
+    or fail("sim:run: time %g is too many steps of %g away", time, dt)
+  return math.max(steps, 0), steps - exact > rounding and time - now - (steps - 1) * dt or nil
+end
+
+---Takes the step that ends at `time`, and leaves dt as it was, also after an error.
+---@param sim perigee.Simulation
+---@param time number
+---@param dt? number
+local function take_last_step(sim, time, dt)
+  local inside, engine = class.open(sim)
+  local step, settings = engine:step(), inside.settings
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      engine:set_integrator(settings.integrator, settings.dt)
+      if engine:step() > step then inside.epoch = { step = step + 1, time = time + 0.0 } end
+    end,
+  })
+  engine:set_integrator(settings.integrator, dt or settings.dt)
+  engine:run(1)
+end
+
 ---Takes steps, and returns how many. Ctrl-C stops it after a whole step.
 ---
 ---    sim:run(100)
+---    sim:run { time = 2 * math.pi }
 ---    sim:run { steps = 1000, every = 100, callback = function() print(sim:measure()) end }
 ---@param given integer|perigee.RunOptions
 ---@return integer
@@ -58,13 +96,20 @@ function Simulation:run(given)
   if type(given) == "table" then
     given = options.check("sim:run", given, RULES)
   else
-    given = { steps = options.value("sim:run", "steps", given, RULES.steps) }
+    given = { steps = options.value("sim:run", "steps", given, STEPS) }
   end
   if not inside.settings.dt then fail "sim:run: there is no dt; give it to nbody.simulation" end
-  local steps, done = math.tointeger(given.steps) --[[@as integer]], 0
+  if given.time and given.steps then fail "sim:run: give steps or time, not both" end
+  local steps, last_dt
+  if given.time then
+    steps, last_dt = steps_until(self, given.time)
+  else
+    steps = math.tointeger(options.value("sim:run", "steps", given.steps, STEPS)) --[[@as integer]]
+  end
+  local dt, done = inside.settings.dt, 0
   if core.task.is_spawning() then
-    -- What calls Lua between steps cannot leave this thread.
-    if given.callback or given.progress or #inside.observers > 0 then
+    -- What needs Lua between steps cannot leave this thread.
+    if given.time or given.callback or given.progress or #inside.observers > 0 then
       return core.task.plainly(self.run, self, given)
     end
     core.hybrid.spawn_steps(engine, steps)
@@ -74,13 +119,22 @@ function Simulation:run(given)
   local bar <close> = given.progress and progress.start(steps) or nil
   if inside.owes_observers then notify_observers(self) end
   while done < steps do
-    local stretch = math.min(steps - done, every - done % every)
+    local stretch = math.min(steps - done - (given.time and 1 or 0), every - done % every)
     stretch = steps_unobserved(inside.observers, engine:step(), stretch)
     inside.owes_observers = true
-    done = done + stretch - engine:run(stretch)
+    if stretch > 0 then
+      done = done + stretch - engine:run(stretch)
+    else
+      take_last_step(self, given.time, last_dt)
+      done = steps
+    end
     notify_observers(self)
     if bar then bar:show(done) end
     if done % every == 0 and given.callback(self) == "stop" then break end
+    if given.time and done < steps and inside.settings.dt ~= dt then -- the callback has changed it
+      dt, steps, last_dt = inside.settings.dt, steps_until(self, given.time)
+      steps = done + steps
+    end
   end
   return done
 end

@@ -58,6 +58,9 @@ local function check_together(what, new)
   local periodic = new.box and new.box.periodic or {}
   local law = new.pair and new.pair.options
   if law and not law.cutoff and (periodic[1] or periodic[2] or periodic[3]) then
+    if new.pair.kind.name == "gravity" then
+      fail("%s: gravity needs open space, but the box is periodic; give box = false", what)
+    end
     local format = "%s: the box is periodic, so the %s law needs a cutoff, or else open space"
     fail(format, what, new.pair.kind.name)
   end
@@ -74,7 +77,7 @@ local function bind_law(what, sim, pair)
   local own = class.open(sim).bodies
   local law = laws.bind(pair, own, function()
     return body_values.spacing(rawget(own, "position") or sim.position)
-  end)
+  end, sim)
   if law.needs_double and sim.precision == "single" then
     fail('%s: f32 cannot hold this law; use precision "mixed", or other units', what)
   end
@@ -109,6 +112,10 @@ function settings.apply(what, sim, changes)
   check_together(what, new)
   control.check(what, new, sim.step)
   local law = changes.pair and bind_law(what, sim, changes.pair) or nil
+  local takes_massless = not new.external and (not law or law.massless)
+  if not takes_massless and inside.bodies.n > 0 and inside.bodies.mass:min() == 0 then
+    fail("%s: a body has no mass, so only gravity can move it by a finite amount", what)
+  end
   local field = changes.external
     and require "perigee.nbody.simulation.external" (what, changes.external, inside.bodies)
 

@@ -1,0 +1,308 @@
+#include "nbody/tree_build.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+#include "backend/cpu/threads.h"
+#include "base/memory.h"
+
+enum {
+    LEAF_BODIES = 16,
+    TASK_BODIES = 2048,
+    // Below this, cells are cut into equal parts, of which 2^30 bodies need 10 more levels. Only
+    // bodies that crowd towards a point, halving their distance each time, get so deep.
+    MOST_SPATIAL_DEPTH = MOST_DEPTH - 12,
+};
+
+// However wide theta is, a cell is opened from this near, in radii about its centre of mass. The
+// series does not converge within one.
+static const double LEAST_REACH = 1.25;
+
+// A cell while it is being built, in the tree's units. `moment` is the second, about `centre`.
+typedef struct {
+    double mass, centre[3], moment[6];
+    pg_bounds bounds;
+    i32 fork;
+} summary;
+
+typedef struct {
+    pg_tree *tree;
+    double origin[3], scale;
+    atomic_size_t forks;
+    bool too_wide;
+} builder;
+
+static const summary NOTHING = {
+    .bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}}};
+
+static tree_point to_point(const double x[3]) {
+    tree_point point;
+    for (int axis = 0; axis < 3; axis++) {
+        // gcc 12's vectoriser would fold the round trip through f32 away.
+        volatile f32 rounded = (f32)x[axis];
+        point.at[axis] = rounded;
+        point.tail[axis] = (f32)(x[axis] - point.at[axis]);
+    }
+    return point;
+}
+
+static inline void widen(pg_bounds *bounds, const double low[3], const double high[3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        bounds->low[axis] = low[axis] < bounds->low[axis] ? low[axis] : bounds->low[axis];
+        bounds->high[axis] = high[axis] > bounds->high[axis] ? high[axis] : bounds->high[axis];
+    }
+}
+
+static double side_of(const pg_bounds *bounds) {
+    double side = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        double length = bounds->high[axis] - bounds->low[axis];
+        side = length > side ? length : side;
+    }
+    return side;
+}
+
+// Until it is settled, a cell's `centre` is the sum of mass times offset from the low corner.
+static inline void add_mass(summary *cell, double mass, const double x[3]) {
+    cell->mass += mass;
+    for (int axis = 0; axis < 3; axis++)
+        cell->centre[axis] += mass * (x[axis] - cell->bounds.low[axis]);
+}
+
+static void settle_centre(summary *cell) {
+    for (int axis = 0; axis < 3; axis++)
+        cell->centre[axis] =
+            cell->bounds.low[axis] + (cell->mass > 0 ? cell->centre[axis] / cell->mass : 0);
+}
+
+static inline void add_moment(summary *cell, double mass, const double x[3]) {
+    double dx = x[0] - cell->centre[0], dy = x[1] - cell->centre[1], dz = x[2] - cell->centre[2];
+    const double products[] = {dx * dx, dy * dy, dz * dz, dx * dy, dx * dz, dy * dz};
+    for (int k = 0; k < 6; k++) cell->moment[k] += mass * products[k];
+}
+
+static summary build_leaf(const builder *self, int64_t first, int count) {
+    const pg_tree_order *order = &self->tree->order;
+    double x[LEAF_BODIES][3], mass[LEAF_BODIES];
+    summary leaf = NOTHING;
+    for (int i = 0; i < count; i++) {
+        i32 slot = pg_entry_slot(order->entries[first + i]);
+        mass[i] = pg_plane_number(order, order->mass, slot) / self->tree->mass_unit;
+        for (int axis = 0; axis < 3; axis++) {
+            double at = pg_plane_number(order, order->position, axis * order->stride + slot);
+            x[i][axis] = (at - self->origin[axis]) * self->scale;
+        }
+        widen(&leaf.bounds, x[i], x[i]);
+        self->tree->bodies[first + i] = (tree_body){to_point(x[i]), (f32)mass[i], slot};
+    }
+    for (int i = 0; i < count; i++) add_mass(&leaf, mass[i], x[i]);
+    settle_centre(&leaf);
+    for (int i = 0; i < count; i++) add_moment(&leaf, mass[i], x[i]);
+    return leaf;
+}
+
+static summary combine(const summary children[BRANCHES]) {
+    summary parent = NOTHING;
+    for (int c = 0; c < BRANCHES; c++)
+        widen(&parent.bounds, children[c].bounds.low, children[c].bounds.high);
+    for (int c = 0; c < BRANCHES; c++) add_mass(&parent, children[c].mass, children[c].centre);
+    settle_centre(&parent);
+    for (int c = 0; c < BRANCHES; c++) {
+        add_moment(&parent, children[c].mass, children[c].centre);
+        for (int k = 0; k < 6; k++) parent.moment[k] += children[c].moment[k];
+    }
+    return parent;
+}
+
+// One body is cheaper met as such than as a cell. Several at one point are exact from anywhere.
+static f32 reach2_of(const summary *cell, int64_t count, double theta) {
+    double side = side_of(&cell->bounds), radius2 = 0;
+    if (side == 0) return count == 1 ? INFINITY : -1;
+    for (int axis = 0; axis < 3; axis++) {
+        double below = cell->centre[axis] - cell->bounds.low[axis];
+        double above = cell->bounds.high[axis] - cell->centre[axis];
+        radius2 += below > above ? below * below : above * above;
+    }
+    double wanted = side * side / (theta * theta), least = LEAST_REACH * LEAST_REACH * radius2;
+    return (f32)(wanted > least ? wanted : least);
+}
+
+static void write_fork(const pg_tree *tree, size_t number, const summary children[BRANCHES],
+                       const int64_t starts[BRANCHES + 1]) {
+    tree_fork *fork = &tree->forks[number];
+    tree_branches *branches = &tree->branches[number];
+    for (int c = 0; c < BRANCHES; c++) {
+        const summary *child = &children[c];
+        tree_cell cell = {.centre = to_point(child->centre), .mass = (f32)child->mass};
+        const double weight = cell.mass > 0 ? 3 / child->mass : 0;
+        for (int k = 0; k < 6; k++) cell.spread[k] = (f32)(weight * child->moment[k]);
+        cell.half_trace = (cell.spread[0] + cell.spread[1] + cell.spread[2]) / 2;
+        for (int axis = 0; axis < 3; axis++) {
+            fork->at[axis][c] = cell.centre.at[axis];
+            fork->tail[axis][c] = cell.centre.tail[axis];
+        }
+        fork->cells[c] = cell;
+        fork->reach2[c] = reach2_of(child, starts[c + 1] - starts[c], tree->theta);
+        fork->fork[c] = cell.mass > 0 ? child->fork : NO_MASS;
+        fork->first[c] = (i32)starts[c];
+        branches->fork[c] = child->fork;
+        branches->bounds[c] = child->bounds;
+    }
+    fork->first[BRANCHES] = (i32)starts[BRANCHES];
+}
+
+// Cuts a range at the first level where its keys differ, or if they cannot, into equal parts.
+static void find_starts(const pg_tree_order *order, int64_t first, int64_t count, int depth,
+                        int64_t starts[BRANCHES + 1]) {
+    const uint64_t *entries = order->entries;
+    const int64_t end = first + count;
+    pg_bounds bounds;
+    if ((entries[first] ^ entries[end - 1]) >> PG_SLOT_BITS == 0 && depth < MOST_SPATIAL_DEPTH)
+        pg_tree_sort(order, first, count, &bounds);
+    const uint64_t differing = (entries[first] ^ entries[end - 1]) >> PG_SLOT_BITS;
+    if (differing == 0 || depth >= MOST_SPATIAL_DEPTH) {
+        for (int c = 0; c <= BRANCHES; c++) starts[c] = first + count * c / BRANCHES;
+        return;
+    }
+    const int shift = PG_SLOT_BITS + (63 - __builtin_clzll(differing)) / 3 * 3;
+    starts[0] = first;
+    starts[BRANCHES] = end;
+    for (unsigned c = 1; c < BRANCHES; c++) {
+        int64_t low = first;
+        for (int64_t left = count; left > 1; left -= left / 2)
+            low += (entries[low + left / 2] >> shift & 7) < c ? left / 2 : 0;
+        starts[c] = low + ((entries[low] >> shift & 7) < c);
+    }
+}
+
+// Forks past the capacity are counted, but not written.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_DEPTH
+static summary build_cell(builder *self, int64_t first, int64_t count, int depth) {
+    if (count == 0) return NOTHING;
+    if (count <= LEAF_BODIES) return build_leaf(self, first, (int)count);
+    const size_t number = atomic_fetch_add_explicit(&self->forks, 1, memory_order_relaxed);
+    int64_t starts[BRANCHES + 1];
+    find_starts(&self->tree->order, first, count, depth, starts);
+    summary children[BRANCHES];
+    for (int c = 0; c < BRANCHES; c++) {
+        const int64_t start = starts[c], size = starts[c + 1] - start;
+        summary *child = &children[c];
+        if (size < TASK_BODIES) {
+            *child = build_cell(self, start, size, depth + 1);
+            continue;
+        }
+#pragma omp task
+        *child = build_cell(self, start, size, depth + 1);
+    }
+    if (count >= TASK_BODIES) {
+#pragma omp taskwait
+    }
+    if (number < self->tree->fork_capacity) write_fork(self->tree, number, children, starts);
+    summary cell = combine(children);
+    cell.fork = (i32)number;
+    return cell;
+}
+
+// The origin is a body from the thick of the system, where digits are needed most.
+static void build_root(builder *self) {
+    pg_tree *tree = self->tree;
+    const pg_tree_order *order = &tree->order;
+    for (int64_t i = 0; i < tree->count; i++) order->entries[i] = (uint64_t)i;
+    pg_bounds bounds;
+    pg_tree_sort(order, 0, tree->count, &bounds);
+    const double extent = fmax(side_of(&bounds), tree->softening);
+    self->too_wide = !isfinite(extent);
+    if (self->too_wide) return;
+    tree->length_unit = extent > 0x1p-900 ? ldexp(1, ilogb(extent) - 30) : 1;
+    self->scale = 1 / tree->length_unit;
+    const i32 middle = pg_entry_slot(order->entries[tree->count / 2]);
+    for (int axis = 0; axis < 3; axis++)
+        self->origin[axis] = pg_plane_number(order, order->position, axis * order->stride + middle);
+
+    self->forks = 1;
+    summary root[BRANCHES] = {build_cell(self, 0, tree->count, 0)};
+    int64_t starts[BRANCHES + 1] = {0};
+    for (int c = 1; c < BRANCHES; c++) root[c] = NOTHING;
+    for (int c = 1; c <= BRANCHES; c++) starts[c] = tree->count;
+    write_fork(tree, 0, root, starts);
+}
+
+// The other threads take up the tasks while they wait for this one.
+static void build_in_team(const pg_argument *builder, size_t group, size_t groups) {
+    (void)groups;
+    if (group == 0) build_root(builder->pointer);
+}
+
+static pg_status add_group(pg_tree *tree, i32 first, i32 end, const pg_bounds *bounds) {
+    if (first == end) return PG_OK;
+    PG_TRY(PG_RESERVE(tree->groups, tree->group_capacity, tree->group_count + 1));
+    tree->groups[tree->group_count++] =
+        (tree_group){to_point(bounds->low), to_point(bounds->high), first, end - first};
+    return PG_OK;
+}
+
+// Neighbouring cells join while they fit, which fills the vectors.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_DEPTH
+static pg_status list_groups(pg_tree *tree, i32 number) {
+    const i32 *starts = tree->forks[number].first;
+    const tree_branches *branches = &tree->branches[number];
+    pg_bounds bounds = NOTHING.bounds;
+    i32 first = starts[0];
+    for (int c = 0; c < BRANCHES; c++) {
+        if (starts[c + 1] - first > GROUP_BODIES) {
+            PG_TRY(add_group(tree, first, starts[c], &bounds));
+            first = starts[c];
+            bounds = NOTHING.bounds;
+        }
+        if (starts[c + 1] - first > GROUP_BODIES) {
+            PG_TRY(list_groups(tree, branches->fork[c]));
+            first = starts[c + 1];
+        } else {
+            widen(&bounds, branches->bounds[c].low, branches->bounds[c].high);
+        }
+    }
+    return add_group(tree, first, starts[BRANCHES], &bounds);
+}
+
+static pg_status reserve_forks(pg_tree *tree, size_t count) {
+    if (count <= tree->fork_capacity) return PG_OK;
+    free(tree->forks);
+    free(tree->branches);
+    tree->forks = NULL;
+    tree->branches = NULL;
+    tree->fork_capacity = 0;
+    count += count / 4;
+    PG_TRY(pg_allocate_bulk(count * sizeof *tree->forks, (void **)&tree->forks));
+    PG_TRY(pg_allocate_bulk(count * sizeof *tree->branches, (void **)&tree->branches));
+    tree->fork_capacity = count;
+    return PG_OK;
+}
+
+pg_status pg_tree_build(pg_tree *tree) {
+    pg_tree_order *order = &tree->order;
+    const size_t count = (size_t)tree->count;
+    if (!tree->bodies) PG_TRY(pg_allocate_bulk(count * sizeof(tree_body), (void **)&tree->bodies));
+    if (!order->entries)
+        PG_TRY(pg_allocate_bulk(2 * count * sizeof(u64), (void **)&order->entries));
+    order->spare = order->entries + count;
+    if (tree->count < 2 * TASK_BODIES) order->threads = 1;
+    tree->fork_count = count / (2 * LEAF_BODIES) + 2; // a guess, which a first try corrects
+    do {
+        PG_TRY(reserve_forks(tree, tree->fork_count));
+        builder self = {.tree = tree};
+        pg_run_groups(build_in_team, &(pg_argument){&self, sizeof self}, order->threads,
+                      order->threads);
+        if (self.too_wide) return pg_fail(PG_NOT_FINITE, "the bodies are too far apart for a tree");
+        tree->fork_count = self.forks;
+    } while (tree->fork_count > tree->fork_capacity);
+    tree->group_count = 0;
+    return list_groups(tree, 0);
+}
+
+void pg_tree_free(pg_tree *tree) {
+    free(tree->order.entries);
+    free(tree->bodies);
+    free(tree->forks);
+    free(tree->branches);
+    free(tree->groups);
+}

@@ -1,0 +1,1 @@
+tree/walk.variants := single mixed

@@ -36,7 +36,8 @@ example.run(parser, function(options)
   local seconds, middle = perigee.clock() - start, math.ceil(n / 2)
 
   local outcome = change < options.tolerance and "converged" or "NOT converged"
-  print(("%s after %d sweeps in %.3f s; the last change was %.3g"):format(outcome, sweeps, seconds, change))
+  local summary = "%s after %d sweeps in %.3f s; the last change was %.3g"
+  print(summary:format(outcome, sweeps, seconds, change))
   print(("the centre is at %.4f; by symmetry it tends to 0.25"):format(u[middle][middle]))
   if options.picture then perigee.image(u, options.picture, { colors = "inferno" }) end
 end)

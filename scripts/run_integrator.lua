@@ -26,7 +26,14 @@ local STAGES = { { LAMBDA, 0.5 }, { 1 - 2 * LAMBDA, 0.5 }, { LAMBDA, 0 } }
 
 example.run(parser, function(options)
   local sim = nbody.simulation {
-    bodies = nbody.lattice { kind = "fcc", cells = options.cells, density = 1, temperature = 0.3, seed = 1, periodic = false },
+    bodies = nbody.lattice {
+      kind = "fcc",
+      cells = options.cells,
+      density = 1,
+      temperature = 0.3,
+      seed = 1,
+      periodic = false,
+    },
     pair = nbody.lennard_jones { epsilon = 1, sigma = 1 },
     precision = "double",
     dt = DT,
@@ -39,6 +46,7 @@ example.run(parser, function(options)
     end
   end
   local after = sim:measure().total
-  print(("energy %.6f, then %.6f: a relative change of %.1e"):format(before, after, math.abs(after / before - 1)))
+  local change = math.abs(after / before - 1)
+  print(("energy %.6f, then %.6f: a relative change of %.1e"):format(before, after, change))
   if options.picture then sim:render(options.picture) end
 end)

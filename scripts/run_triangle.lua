@@ -29,5 +29,6 @@ example.run(parser, function(options)
   end
   local moved = perigee.report().bytes_to_device
   print(("%d of the matrix's %d bytes went to the device"):format(moved, 8 * x.size))
-  print(("the largest difference from plain Lua is %g"):format((x - perigee.array(expected)):abs():max()))
+  local difference = (x - perigee.array(expected)):abs():max()
+  print(("the largest difference from plain Lua is %g"):format(difference))
 end)

@@ -16,7 +16,8 @@
     STEP(LT, "lt", to->integer = a->integer < b->integer)                                          \
     STEP(EQ, "eq", to->integer = a->integer == b->integer)                                         \
     STEP(TRIPS, "trips",                                                                           \
-         wrapped |= (to->integer = trip_count(a->integer, b->integer, c->integer)) == MOST_INTEGER) \
+         wrapped |=                                                                                \
+         (to->integer = trip_count(a->integer, b->integer, c->integer)) == MOST_INTEGER)           \
     STEP(SELECT, "select", *to = a->integer ? *b : *c)                                             \
     STEP(CONVERT, "convert", to->wide = (f64)a->integer)                                           \
     STEP(FLOAT_ADD, "float add", to->wide = a->wide + b->wide)                                     \

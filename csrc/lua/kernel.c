@@ -282,9 +282,9 @@ static int kernel_relation(lua_State *L) {
 static int open_kernel(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"new", kernel_new}, {"describe", kernel_describe}, {"relation", kernel_relation}, {0}};
-    static const luaL_Reg methods[] = {
-        {"on", kernel_on},         {"spawn", pg_lua_spawn}, {"explain", kernel_explain},
-        {"source", kernel_source}, {"close", kernel_close}, {0}};
+    static const luaL_Reg methods[] = {{"on", kernel_on},           {"spawn", pg_lua_spawn},
+                                       {"explain", kernel_explain}, {"source", kernel_source},
+                                       {"close", kernel_close},     {0}};
     static const luaL_Reg metamethods[] = {
         {"__call", kernel_call}, {"__close", kernel_close}, {"__tostring", kernel_tostring}, {0}};
     luaL_newlib(L, functions);

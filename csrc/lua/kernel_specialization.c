@@ -70,8 +70,8 @@ static void read_slot(lua_State *L, pg_slot *slot) {
 }
 
 static void read_input(lua_State *L, pg_input *input) {
-    static const char *const fields[] = {"value", "length", "stride", "offset", "first", "count",
-                                         NULL};
+    static const char *const fields[] = {"value", "length", "stride", "offset",
+                                         "first", "count",  NULL};
     input->field = (pg_field)get_option(L, "field", fields);
     input->slot = (int)get_integer(L, "slot");
     input->dimension = (int)get_integer(L, "dimension") - 1;

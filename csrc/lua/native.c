@@ -177,8 +177,7 @@ static int native_launch(lua_State *L) {
 }
 
 static int open_native(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"new", native_new}, {"launch", native_launch}, {0}};
+    static const luaL_Reg functions[] = {{"new", native_new}, {"launch", native_launch}, {0}};
     luaL_newmetatable(L, NATIVE_TYPE);
     lua_pushcfunction(L, native_gc);
     lua_setfield(L, -2, "__gc");

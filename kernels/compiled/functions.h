@@ -1,6 +1,6 @@
-// The math library on the vectors of vectors.h, as NAME_TYPE: the driver's own under OpenCL, glibc's
-// libmvec on x86-64, and elsewhere the scalar one in each lane. A kernel defines those that it uses,
-// with EXACT_FUNCTION(sqrt, ONE) or LIBRARY_FUNCTION(pow, TWO).
+// The math library on the vectors of vectors.h, as NAME_TYPE: the driver's own under OpenCL,
+// glibc's libmvec on x86-64, and elsewhere the scalar one in each lane. A kernel defines those that
+// it uses, with EXACT_FUNCTION(sqrt, ONE) or LIBRARY_FUNCTION(pow, TWO).
 #ifndef COMPILED_FUNCTIONS_H
 #define COMPILED_FUNCTIONS_H
 

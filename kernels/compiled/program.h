@@ -29,6 +29,10 @@ INLINE void put_fault(GLOBAL cell *to, fault failure) {
     to[2].integer = failure.b;
 }
 
+INLINE fault get_fault(GLOBAL const cell *from) {
+    return fault_at(from[0].integer, from[1].integer, from[2].integer, 0);
+}
+
 // Orders the lanes of a group: the earliest failure first, and no two alike.
 INLINE i64 fault_rank(fault failure, i64 lane) {
     i64 never = MOST_INTEGER / GROUP_SIZE - 1;

@@ -23,16 +23,18 @@
 #define NARROW 4
 #endif
 
-#define EACH_LANE(lanes) UNROLL for (int lane = 0; lane < lanes; lane++)
+#define EACH_LANE(lanes)                                                                           \
+    UNROLL                                                                                         \
+    for (int lane = 0; lane < lanes; lane++)
 
 #define DEFINE_VECTOR(type, family, lanes)                                                         \
     typedef type type##_##family __attribute__((vector_size(sizeof(type) * lanes)));               \
     typedef type##_##family loose_##type##_##family                                                \
-        __attribute__((aligned(sizeof(type)), may_alias)); \
-    INLINE type##_##family zero_##type##_##family(void) { \
-        type##_##family zero; \
-        EACH_LANE(lanes) zero[lane] = 0; \
-        return zero; \
+        __attribute__((aligned(sizeof(type)), may_alias));                                         \
+    INLINE type##_##family zero_##type##_##family(void) {                                          \
+        type##_##family zero;                                                                      \
+        EACH_LANE(lanes) zero[lane] = 0;                                                           \
+        return zero;                                                                               \
     }
 DEFINE_VECTOR(f64, wide, WIDE)
 DEFINE_VECTOR(f32, wide, WIDE)
@@ -49,14 +51,15 @@ DEFINE_VECTOR(i32, narrow, NARROW)
 #else
 #define ZERO(type) ((type){0})
 #endif
-#define SPLAT(type, x) ((x) - ZERO(type))
+#define SPLAT(type, x) ((x)-ZERO(type))
 #define CONVERT(type, v) __builtin_convertvector(v, type)
 #define WRAP_LANES(a, operator, b) ((i64_wide)((u64_wide)(a) operator(u64_wide)(b)))
 
 // Leaves the combination of all lanes in the first.
-#define FOLD_LANES(v, lanes, combine) \
-    UNROLL for (int reach = lanes / 2; reach > 0; reach /= 2) \
-        EACH_LANE(reach) v[lane] = combine(v[lane], v[lane + reach])
+#define FOLD_LANES(v, lanes, combine)                                                              \
+    UNROLL                                                                                         \
+    for (int reach = lanes / 2; reach > 0; reach /= 2)                                             \
+    EACH_LANE(reach) v[lane] = combine(v[lane], v[lane + reach])
 
 #define DEFINE_BLEND(type, mask, bits)                                                             \
     INLINE type blend_##type(mask m, type a, type b) {                                             \

@@ -24,7 +24,7 @@ local Native = { __name = "perigee.native" }
 Native.__index = Native
 core.task.spawnable[Native] = true
 
-local MOST_PARAMETERS = 32
+local MOST_PARAMETERS, MOST_LENGTH_DIGITS = 32, 6
 local TYPES = {
   c = { u8 = "uint8_t", i32 = "int32_t", i64 = "int64_t", f32 = "float", f64 = "double" },
   opencl = { u8 = "uchar", i32 = "int", i64 = "long", f32 = "float", f64 = "double" },
@@ -55,11 +55,11 @@ local RULES = {
 
 local function parse_parameter(settings, k)
   local text = settings.args[k]
-  local kind, dtype, length = tostring(text):match "^%s*(%a+)%s+(%w+)%s*%[%s*(%d?%d?%d?%d?%d?%d?)%s*%]%s*$"
-  if not kind then
-    kind, dtype, length = "scalar", tostring(text):match "^%s*(%w+)%s*$", ""
-  end
-  if not (TYPES.c[dtype] and (kind == "local" or length == "" and (ARRAY_KINDS[kind] or not text:find "%["))) then
+  local words = tostring(text):gsub("%s+", " "):gsub(" ?([][]) ?", "%1"):match "^ ?(.-) ?$"
+  if TYPES.c[words] then return { kind = "scalar", dtype = words } end
+  local kind, dtype, length = words:match "^(%a+) (%w+)%[(%d*)%]$"
+  local is_local = kind == "local" and #length <= MOST_LENGTH_DIGITS
+  if not (TYPES.c[dtype] and (is_local or ARRAY_KINDS[kind] and length == "")) then
     fail(
       'perigee.native: args[%d] must be like "f32", "in f32[]", "out f32[]", "inout f32[]",'
       .. ' "local f32[]" or "local f32[256]", not %s',
@@ -136,7 +136,9 @@ local function c_text(settings, parameters)
     end
   end
   if c_parameter_count(settings) > #passed then passed[#passed + 1] = "pg_sizes[0]" end
-  return C_TEXT:format(settings.name, settings.c, position, settings.name, table.concat(passed, ", "))
+  return C_TEXT:format(
+    settings.name, settings.c, position, settings.name, table.concat(passed, ", ")
+  )
 end
 
 local function sizes_for(settings, option, ...)
@@ -150,7 +152,8 @@ end
 ---@private
 function Native:__call(...)
   local settings = self.settings
-  local global, group = sizes_for(settings, "global_size", ...), sizes_for(settings, "local_size", ...)
+  local global = sizes_for(settings, "global_size", ...)
+  local group = sizes_for(settings, "local_size", ...)
   core.native.launch(self.program, self.device, global, group, ...)
 end
 
@@ -158,7 +161,9 @@ end
 ---@param device string|perigee.Device
 ---@return perigee.Native
 function Native:on(device)
-  return setmetatable({ settings = self.settings, program = self.program, device = core.device.find(device) }, Native)
+  return setmetatable(
+    { settings = self.settings, program = self.program, device = core.device.find(device) }, Native
+  )
 end
 
 ---Queues a call as a task.
@@ -185,7 +190,9 @@ end
 return function(given)
   core.base.permit "compilation"
   local settings, parameters = options.check("perigee.native", given, RULES), {}
-  if not (settings.c or settings.opencl) then fail "perigee.native needs a c or an opencl version" end
+  if not (settings.c or settings.opencl) then
+    fail "perigee.native needs a c or an opencl version"
+  end
   if #settings.args > MOST_PARAMETERS then
     fail("perigee.native: args may have at most %d entries", MOST_PARAMETERS)
   end

@@ -13,7 +13,8 @@ end
 
 local function normal_below(d)
   local k = 1 / (1 + 0.2316419 * math.abs(d))
-  local series = k * (0.31938153 + k * (-0.356563782 + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429))))
+  local high = 1.781477937 + k * (-1.821255978 + k * 1.330274429)
+  local series = k * (0.31938153 + k * (-0.356563782 + k * high))
   local tail = 0.3989422804014327 * math.exp(-0.5 * d * d) * series
   return d > 0 and 1 - tail or tail
 end
@@ -86,8 +87,10 @@ function kernels.black_scholes(n)
   local function value(price, spot, strike, years, rate, volatility)
     for i = 1, #price do
       local spread = volatility * math.sqrt(years[i])
-      local d = (math.log(spot[i] / strike[i]) + (rate + 0.5 * volatility * volatility) * years[i]) / spread
-      price[i] = spot[i] * normal_below(d) - strike[i] * math.exp(-rate * years[i]) * normal_below(d - spread)
+      local drift = (rate + 0.5 * volatility * volatility) * years[i]
+      local d = (math.log(spot[i] / strike[i]) + drift) / spread
+      local discounted = strike[i] * math.exp(-rate * years[i])
+      price[i] = spot[i] * normal_below(d) - discounted * normal_below(d - spread)
     end
   end
   local function above_one(seed)

@@ -29,7 +29,10 @@ describe("the cache of compiled code", function()
     local cc = folder:write("a compiler", '#!/bin/sh\necho run >> "$0.log"\nexec cc "$@"\n')
     child.output(child.run { "chmod", "+x", cc })
     child.output(child.run { "ln", "-s", cc, folder:file "logging-cc" })
-    local env = { PERIGEE_CACHE = folder:file "it's $(a) cache/inner", PERIGEE_CC = folder:file "logging-cc" }
+    local env = {
+      PERIGEE_CACHE = folder:file "it's $(a) cache/inner",
+      PERIGEE_CC = folder:file "logging-cc",
+    }
     assert.equal(30.25, result("0.5", env))
     assert.equal(30.25, result("0.5", env))
     assert.equal("run\n", folder:read "logging-cc.log")
@@ -41,7 +44,9 @@ describe("the cache of compiled code", function()
     local folder <close> = files.temporary()
     local env, script = { PERIGEE_CACHE = folder:file "cache" }, PROGRAM:gsub("FACTOR", "2")
     local race = 'for k in 1 2 3 4; do lua5.4 "$0" & done; wait'
-    local output = child.output(child.with_perigee({ "sh", "-c", race, folder:write("k.lua", script) }, { env = env }))
+    local output = child.output(
+      child.with_perigee({ "sh", "-c", race, folder:write("k.lua", script) }, { env = env })
+    )
     assert.equal(("%q\n"):format(120.25):rep(4), output)
     local entry = assert(listing(env.PERIGEE_CACHE):match "^(%x+%.so)\n$")
     folder:write("cache/" .. entry, "damaged")

@@ -3,7 +3,8 @@ local perigee = require "perigee"
 
 -- The statement becomes line 3 of the file "user".
 local function kernel_with(statement)
-  local source = "local perigee, list, bytes = ...\nreturn function(a, n, x)\n" .. statement .. "\nend"
+  local source = "local perigee, list, bytes = ...\nreturn function(a, n, x)\n" .. statement
+    .. "\nend"
   return perigee.kernel(assert(load(source, "=user"))(perigee, { 1, 2 }, perigee.zeros(4, "u8")))
 end
 
@@ -49,7 +50,9 @@ describe("the compiler refuses", function()
   refuses("local v = x > 0 and a or 1; return v[1]", "on one path")
   refuses("local v = a[1]; for _ = 1, n do v[1] = 1; v = bytes end", "may swap two arrays")
   refuses("for _ = x > 0 and 1 or x, 3 do n = n * 2 end", "in integers on one path")
-  refuses("if x > 0 then goto b end ::a:: n = n + 1 ::b:: if n < 5 then goto a end", "middle of a loop")
+  refuses(
+    "if x > 0 then goto b end ::a:: n = n + 1 ::b:: if n < 5 then goto a end", "middle of a loop"
+  )
   refuses("return math.sqrt()", "math.sqrt needs another argument")
   refuses("error(n)", "literal string")
   refuses("for i = 1, 3 do local _ = perigee.scratch(i) end", "must stay the same")

@@ -24,7 +24,8 @@ local function grammar(leaves, branches, variables)
   return function(self, depth)
     if depth < 3 and self:below(4) > 0 then return self:expand(self:pick(branches), depth) end
     local names = self.scope[variables]
-    return #names > 0 and self:below(2) == 0 and self:pick(names) or self:expand(self:pick(leaves), depth)
+    return #names > 0 and self:below(2) == 0 and self:pick(names)
+      or self:expand(self:pick(leaves), depth)
   end
 end
 
@@ -47,7 +48,8 @@ function Generator:place(depth)
 end
 
 Generator.float = grammar({ "x$place", "x$place", "y$place", "out$place", "s", "0.5", "-1.75" }, {
-  "($float + $number)", "($number - $float)", "($float * $number)", "($number / 3)", "($float % 1.5)",
+  "($float + $number)", "($number - $float)", "($float * $number)", "($number / 3)",
+  "($float % 1.5)",
   "($float // 0.75)", "math.abs($float)", "math.sqrt(math.abs($float))", "math.min($float, $float)",
   "math.max($float, $float)", "(- $float)", "($bool and $float or $float)", "twice($float)",
 }, "floats")
@@ -60,7 +62,8 @@ Generator.int = grammar({ "k$place", "k$place", "$index", "$index", "n", "3", "-
 }, "integers")
 
 Generator.bool = grammar({ "x$place < s", "k$place > 0", "$index > 4", "s > 0" }, {
-  "($float < $float)", "($int <= $int)", "($int == $int)", "($number > $number)", "($bool and $bool)",
+  "($float < $float)", "($int <= $int)", "($int == $int)", "($number > $number)",
+  "($bool and $bool)",
   "($bool or $bool)", "(not ($bool))",
 }, "flags")
 
@@ -88,7 +91,8 @@ function Generator:fresh()
 end
 
 function Generator:loop(depth)
-  local name, ranges = self:fresh(), { "2, n - 1", "2, n - 1", "2, n - 1", "n - 1, 2, -1", "2, n - 1, 3" }
+  local name = self:fresh()
+  local ranges = { "2, n - 1", "2, n - 1", "2, n - 1", "n - 1, 2, -1", "2, n - 1, 3" }
   if #self.scope.indices > 0 then
     table.move({ "2, $index", "$index, n - 1" }, 1, 2, #ranges + 1, ranges)
   end
@@ -106,16 +110,22 @@ local EFFECTS = {
 function Generator:statement(depth)
   local roll, nesting = self:below(20), #self.scope.indices
   local kind, expression = table.unpack(self:pick(DECLARATIONS))
-  if nesting == 0 or nesting < 2 and roll < 14 or nesting < 3 and roll < 2 then return self:loop(depth) end
+  if nesting == 0 or nesting < 2 and roll < 14 or nesting < 3 and roll < 2 then
+    return self:loop(depth)
+  end
   if depth < 5 and roll < 5 then
-    return ("if %s then\n%s\nelse\n%s\nend"):format(self:bool(1), self:block(depth), self:block(depth))
+    return ("if %s then\n%s\nelse\n%s\nend"):format(
+      self:bool(1), self:block(depth), self:block(depth)
+    )
   elseif depth < 5 and roll < 7 then
     local name = self:fresh()
     local form = self:pick {
       "local N = 0\nwhile N < 4 and $bool do\nN = N + 1\nBODY\nend",
       "local N = k$place % 4\nrepeat\nN = N + 1\nif $bool then break end\nBODY\nuntil N > 3",
     }
-    local text = self:expand(form, 1):gsub("%f[%w]N%f[%W]", name):gsub("BODY", { BODY = self:block(depth) })
+    local text = self:expand(form, 1):gsub("%f[%w]N%f[%W]", name):gsub(
+      "BODY", { BODY = self:block(depth) }
+    )
     table.insert(self.scope.integers, name)
     return text
   elseif roll < 11 then
@@ -126,7 +136,9 @@ function Generator:statement(depth)
   elseif roll < 13 and kind ~= "integers" and #self.scope[kind] > 0 then
     return self:expand(self:pick(self.scope[kind]) .. " = " .. expression, 0)
   elseif roll == 13 and self:below(3) == 0 then
-    return self:expand(self:pick { "if $bool then break end", "if k$place == 100 then return $index end" }, 1)
+    return self:expand(
+      self:pick { "if $bool then break end", "if k$place == 100 then return $index end" }, 1
+    )
   end
   return self:expand(self:pick(EFFECTS), 0)
 end

@@ -9,7 +9,20 @@ local function kernel(body)
 end
 
 local INTEGERS = { 0, 1, -1, 7, -7, 63, 64, -64, 1 << 53 | 1, math.maxinteger, math.mininteger }
-local FLOATS = { 0.0, -0.0, 1.0, -2.5, 7.25, 2.0 ^ 53, 2.0 ^ 63, -2.0 ^ 63, 1e300, 1 / 0, -1 / 0, 0 / 0 }
+local FLOATS = {
+  0.0,
+  -0.0,
+  1.0,
+  -2.5,
+  7.25,
+  2.0 ^ 53,
+  2.0 ^ 63,
+  -2.0 ^ 63,
+  1e300,
+  1 / 0,
+  -1 / 0,
+  0 / 0,
+}
 
 local function each_pair(first, second, visit)
   for _, a in ipairs(first) do
@@ -37,7 +50,10 @@ describe("the kernel language", function()
 
   it("has Lua's bitwise operators", function()
     local operate = kernel(function(a, b)
-      return a & b, a | b, a ~ b, ~a, a << b, a >> b, a << 3, a >> 3, 1 << b, a % 8, a // 8, math.ult(a, b)
+      return a & b, a | b, a ~ b, ~a, a << b, a >> b, a << 3, a >> 3, 1 << b, a % 8, a // 8,
+        math.ult(
+          a, b
+        )
     end)
     each_pair(INTEGERS, INTEGERS, function(a, b)
       same(operate, a, b)
@@ -64,7 +80,8 @@ describe("the kernel language", function()
   it("takes zero as true, and gives and/or their values", function()
     local choose = kernel(function(flag, x, absent)
       local scale = absent or 2
-      return flag and x or -x, x and 1 or 0, not flag, flag == true, absent == nil, scale, flag and x
+      return flag and x or -x, x and 1
+        or 0, not flag, flag == true, absent == nil, scale, flag and x
     end)
     same(choose, true, 0)
     same(choose, false, 0)
@@ -182,7 +199,9 @@ describe("the kernel language", function()
         receipts[shopper] = total
       end
     end)
-    assert.matches("for shopper %b(): parallel over threads", same(shop, array(400), array(400, "i32")))
+    assert.matches(
+      "for shopper %b(): parallel over threads", same(shop, array(400), array(400, "i32"))
+    )
     side = 9
     same(shop, array(3), array(3, "i32"))
   end)
@@ -213,6 +232,27 @@ describe("the kernel language", function()
     assert.equal(f32(f32(0.1) * f32(0.7)), product)
     assert.equal(f32(0.1) * 0.7, mixed)
     assert.close(100000 * f32(0.1), sum, 1e-12)
+  end)
+
+  it("runs in f32 alone on a device without f64, or says that it cannot", function()
+    child.output(child.lua([[
+      local perigee = require "perigee"
+      local scale = perigee.kernel(function(a, by)
+        local sum = 0.0
+        for i = 1, #a do
+          a[i] = a[i] * by
+          sum = sum + a[i]
+        end
+        return sum, by
+      end):on "checking"
+      local sum, by = scale(perigee.full(10, 2, "f32"), 0.1)
+      assert(by == string.unpack("f", string.pack("f", 0.1)) and math.abs(sum - 2) < 1e-6)
+      assert(
+        select(
+          2, pcall(scale, perigee.zeros(1), 2)
+        ):find "needs f64, which the device checking:1 lacks"
+      )
+    ]], { env = { PERIGEE_CHECKING_SINGLE = "1" } }))
   end)
 
   it("ignores surplus arguments, and works on stripped and loaded chunks", function()

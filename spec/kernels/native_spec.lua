@@ -38,14 +38,16 @@ describe("a native kernel", function()
         c = [[void reverse(int32_t *out, const int32_t *in, int64_t n) {
           for (int64_t i = 0; i < n; i++) out[i] = in[i ^ 3];
         }]],
-        opencl = [[__kernel void reverse(__global int *out, __global const int *in, __local int *tile, long n) {
+        opencl = [[__kernel void reverse(__global int *out, __global const int *in,
+                                         __local int *tile, long n) {
           size_t i = get_global_id(1) * get_global_size(0) + get_global_id(0);
           tile[get_local_id(0)] = in[i];
           barrier(CLK_LOCAL_MEM_FENCE);
           out[i] = tile[3 - get_local_id(0)];
         }]],
       }:on(device)
-      local out, rows = perigee.zeros({ 2, 4 }, "i32"), perigee.array({ { 1, 2, 3, 4 }, { 5, 6, 7, 8 } }, "i32")
+      local out = perigee.zeros({ 2, 4 }, "i32")
+      local rows = perigee.array({ { 1, 2, 3, 4 }, { 5, 6, 7, 8 } }, "i32")
       reverse(out, rows, 8)
       assert.same({ { 4, 3, 2, 1 }, { 8, 7, 6, 5 } }, out:totable())
     end)
@@ -74,7 +76,9 @@ describe("a native kernel", function()
     assert.fails(function() scale(perigee.zeros(2), 1) end, "must be an array of f32, not f64")
     assert.fails(function() scale(x) end, "argument 2 must be a number")
     assert.fails(function() scale(x:slice({}, 1), 1) end, "gaps")
-    assert.fails(function() with { args = { "inout f32[]", "u8" } } (x, 300) end, "argument 2", "300")
+    assert.fails(function()
+      with { args = { "inout f32[]", "u8" } } (x, 300)
+    end, "argument 2", "300")
     assert.fails(function() with { local_size = 4 } (x, 1) end, "6 is not a multiple")
     scale:close()
     assert.fails(function() scale(x, 1) end, "closed")
@@ -82,7 +86,11 @@ describe("a native kernel", function()
 
   it("shows the compiler's message, also for a parameter of the wrong type", function()
     local x = perigee.zeros(2, "f32")
-    assert.fails(function() with { c = "void scale(float *x, float by) {\noops; }" }:on "cpu" (x, 1) end, "scale:2", "oops")
-    assert.fails(function() with { c = "void scale(double *x, float by) {}" }:on "cpu" (x, 1) end, "incompatible")
+    assert.fails(function()
+      with { c = "void scale(float *x, float by) {\noops; }" }:on "cpu" (x, 1)
+    end, "scale:2", "oops")
+    assert.fails(function()
+      with { c = "void scale(double *x, float by) {}" }:on "cpu" (x, 1)
+    end, "incompatible")
   end)
 end)

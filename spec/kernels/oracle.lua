@@ -19,7 +19,8 @@ function oracle.array(shape, dtype, element)
   local function draw()
     state = state * 6364136223846793005 + 1442695040888963407
     local bits = state >> 40
-    return dtype == "u8" and bits % 256 or dtype:sub(1, 1) == "i" and bits % 201 - 100 or bits / 2 ^ 22 - 2
+    return dtype == "u8" and bits % 256 or dtype:sub(1, 1) == "i" and bits % 201 - 100
+      or bits / 2 ^ 22 - 2
   end
   return { shape = shape, dtype = dtype, values = build(shape, 1, element or draw) }
 end
@@ -55,7 +56,8 @@ function oracle.within(tolerance, kernel, ...)
     plain[k], arrays[k] = value, value
     if type(value) == "table" and value.shape then
       plain[k] = copy(value.values)
-      arrays[k] = #plain[k] > 0 and perigee.array(plain[k], value.dtype) or perigee.zeros(value.shape, value.dtype)
+      arrays[k] = #plain[k] > 0 and perigee.array(plain[k], value.dtype)
+        or perigee.zeros(value.shape, value.dtype)
     end
   end
   local explanation = kernel:explain(table.unpack(arrays, 1, given.n))

@@ -44,7 +44,8 @@ describe("loops", function()
       local on_device = perigee.kernel(sweep):on(device)
       for _, shape in ipairs { { 2, 2 }, { 3, 5 }, { 40, 11 }, { 300, 203 } } do
         says(same(on_device, array(shape), array(shape)),
-          "for i %b(): parallel over threads; max reduction of change", "for j %b(): parallel over vector")
+          "for i %b(): parallel over threads; max reduction of change",
+          "for j %b(): parallel over vector")
       end
     end)
 
@@ -58,7 +59,11 @@ describe("loops", function()
         return sweeps, u[2][2]
       end):on(device)
       for _, shape in ipairs { { 6, 7 }, { 200, 170 } } do
-        says(same(relax, array(shape), array(shape), 0.4), "loop %b(): sequential", "for i %b(): parallel over threads")
+        says(
+          same(relax, array(shape), array(shape), 0.4),
+          "loop %b(): sequential",
+          "for i %b(): parallel over threads"
+        )
       end
     end)
 
@@ -74,7 +79,9 @@ describe("loops", function()
         return sum, product, least, most, above, any, all
       end):on(device)
       for _, n in ipairs { 0, 5, 37, 30011 } do
-        says(within(1e-11, reduce, array(n), array(n, "i32")), "parallel over threads and vector lanes")
+        says(
+          within(1e-11, reduce, array(n), array(n, "i32")), "parallel over threads and vector lanes"
+        )
       end
       local a, counts = perigee.random(100003, { seed = 1 }), perigee.zeros(100003, "i32")
       assert.same({ reduce(a, counts) }, { reduce(a, counts) })
@@ -92,12 +99,16 @@ describe("loops", function()
       local compute = perigee.kernel(function(out, a)
         for i = 1, #a do
           local x, k = math.abs(a[i]) + 0.1, 0.0
-          out[i] = math.exp(x) + math.log(x) + math.sin(x) + x ^ 1.7 + math.atan(x, a[i]) + math.sqrt(x)
+          out[i] = math.exp(x) + math.log(x) + math.sin(x) + x ^ 1.7 + math.atan(
+            x, a[i]
+          ) + math.sqrt(x)
           if x > 1 then out[i] = out[i] + x // 0.25 + k end
         end
       end)
       assert(oracle.within(1e-14, compute, oracle.array(99), oracle.array(99)):find "vector lanes")
-      assert(oracle.within(1e-5, compute, oracle.array(99, "f32"), oracle.array(99, "f32")):find "vector")
+      assert(
+        oracle.within(1e-5, compute, oracle.array(99, "f32"), oracle.array(99, "f32")):find "vector"
+      )
       oracle.within(1e-5, compute, oracle.array(99), oracle.array(99, "f32"))]]
     for _, set in ipairs(devices.instruction_sets) do
       child.output(child.lua(source, { env = { PERIGEE_SIMD = set } }))
@@ -164,7 +175,8 @@ describe("loops", function()
           end
         end
       end
-    end), array { 50, 50 }), "for k %b(): sequential", "for i %b(): parallel", "for j %b(): parallel")
+    end), array { 50,
+      50 }), "for k %b(): sequential", "for i %b(): parallel", "for j %b(): parallel")
   end)
 
   for reason, body in pairs {
@@ -189,7 +201,10 @@ describe("loops", function()
     end,
   } do
     it("run in order because " .. reason, function()
-      says(same(kernel(body), array(300), array(300, "i32")), "for i %b(): sequential, because .*" .. reason)
+      says(
+        same(kernel(body), array(300), array(300, "i32")),
+        "for i %b(): sequential, because .*" .. reason
+      )
     end)
   end
 
@@ -208,7 +223,9 @@ describe("loops", function()
     local a, m = perigee.zeros(100), perigee.zeros { 50, 2 }
     says(add:explain(a, a), "parallel")
     says(add:explain(m:slice({}, 1), m:slice({}, 2)), "parallel")
-    says(add:explain(a:slice { 2, 100 }, a:slice { 1, 99 }), "sequential, because to and from overlap")
+    says(
+      add:explain(a:slice { 2, 100 }, a:slice { 1, 99 }), "sequential, because to and from overlap"
+    )
     add(a:slice { 2, 100 }, a:slice { 1, 99 })
     add(a, a)
     assert.same(perigee.linspace(1, 100, 100):totable(), a:totable())

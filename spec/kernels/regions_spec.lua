@@ -163,9 +163,14 @@ describe("a kernel as a task", function()
     ["not parallel"] = function(a) for i = 2, #a do a[i] = a[i - 1] end end,
     ["not provably parallel"] = function(a) for i = 1, #a do a[1] = i end end,
     ["no for loop"] = function(a) a[1] = 0 end,
+    ["goes on after"] = function(a)
+      local sum = 0.0
+      for i = 1, #a do sum = sum + a[i] end
+      assert(sum > 0)
+    end,
     ["writes an array outside"] = function(a)
-      for i = 1, #a do a[i] = 1 end
       a[1] = 0
+      for i = 1, #a do a[i] = 1 end
     end,
     ["reads a outside"] = function(a)
       local first = a[1]

@@ -39,7 +39,7 @@ static void discover(pg_device_found *found) {
             .memory = memory > 0 ? (size_t)memory : DEFAULT_MEMORY,
             .largest_buffer = memory > 0 ? (size_t)memory : DEFAULT_MEMORY,
             .group_size = 1,
-            .f64 = true,
+            .f64 = !setting("PERIGEE_CHECKING_SINGLE"),
             .handle = &checkers[i],
         });
     }

@@ -112,7 +112,9 @@ return function(body, arguments, split)
   kernel.live = prune.live(g, kernel.outputs)
   kernel.regions, kernel.buffers = regions_of(kernel, kernel.live, make_assumptions(kernel)), {}
   for _, region in ipairs(kernel.regions) do
-    if region.array ~= kernel.buffers[#kernel.buffers] then table.insert(kernel.buffers, region.array) end
+    if region.array ~= kernel.buffers[#kernel.buffers] then
+      table.insert(kernel.buffers, region.array)
+    end
   end
   local arrays = 0
   for _, slot in ipairs(kernel.slots) do

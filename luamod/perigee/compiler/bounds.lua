@@ -115,7 +115,9 @@ local function choose(search, p, q, greater, any)
   local g, gap = search.graph, add(q, p, -1)
   local known = polynomial.value(gap)
   if known then return (known > 0) == greater and q or p end
-  if mentions(gap, search.keeps) then return any and (mentions(p, search.keeps) and p or q) or nil end
+  if mentions(gap, search.keeps) then
+    return any and (mentions(p, search.keeps) and p or q) or nil
+  end
   -- What they share stays outside the choice, where it may yet cancel.
   local excess = g:apply(greater and "max" or "min", "int", polynomial.node(g, gap), g:constant(0))
   return add(p, of(excess))
@@ -150,7 +152,8 @@ function extreme(search, p, side)
   if not list then return nil end
   local function with(node)
     local fits = k == 1 and not next(rest) or polynomial.is_moderate(of(node))
-    return fits and cannot_wrap(search, node) and extreme(search, add(rest, of(node), k), side) or nil
+    return fits and cannot_wrap(search, node) and extreme(search, add(rest, of(node), k), side)
+      or nil
   end
   if not list[2] then return with(list[1]) end
   return choose(search, with(list[1]), with(list[2]), (side > 0) ~= (any == true), any)

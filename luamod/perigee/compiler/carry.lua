@@ -52,7 +52,8 @@ end
 ---What an integer phi gains in every iteration, if that is the same each time.
 local function steady_step(phi)
   local sum, loop = phi.next, phi.home
-  if phi.type ~= "int" or sum.op ~= "add" or not (loop.step and loop.step.value == 1) then return end
+  local by_one = loop.step and loop.step.value == 1
+  if phi.type ~= "int" or sum.op ~= "add" or not by_one then return nil end
   local step = sum[1] == phi and sum[2] or sum[2] == phi and sum[1]
   return step and step.home ~= loop and step or nil
 end
@@ -65,21 +66,24 @@ end
 function carry.begin(g, loop, variable)
   local entry = variable.entry
   variable.phis = {}
-  if variable.step then return advanced(g, variable, g:apply("sub", "int", loop.index, loop.whole.start)) end
+  if variable.step then
+    return advanced(g, variable, g:apply("sub", "int", loop.index, loop.whole.start))
+  end
   if variable.other then
     loop.is_even = loop.is_even or carry.phi(g, loop, g.yes, variable.name)
     loop.is_even.next = g:negate(loop.is_even)
     variable.head = { kind = "choice", condition = loop.is_even, entry, variable.other }
     return variable.head
   end
-  variable.head = entry.kind == "choice" and entry or values.map(g, entry, function(init, tag, is_flag)
+  local function to_phi(init, tag, is_flag)
     if tag == "int" and not is_flag and entry.float and not variable.counts then return init end
     local phi = carry.phi(g, loop, init, variable.name)
     if tag == "float" then phi.type = entry.float_type or phi.type end
     phi.is_flag = is_flag
     table.insert(variable.phis, { phi = phi, tag = tag })
     return phi
-  end)
+  end
+  variable.head = entry.kind == "choice" and entry or values.map(g, entry, to_phi)
   return variable.head
 end
 
@@ -111,7 +115,9 @@ function carry.finish(g, variable, back)
   local entry, union = values.open(g, variable.entry), values.open(g, back)
   if variable.other then
     local head = variable.head
-    if back.condition == head.condition and back[1] == head[2] and back[2] == head[1] then return true end
+    if back.condition == head.condition and back[1] == head[2] and back[2] == head[1] then
+      return true
+    end
     variable.entry, variable.other = values.conflict(variable.entry, back), nil
     return false
   elseif values.are_views_of_one_array(variable.entry, back) then

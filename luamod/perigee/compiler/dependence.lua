@@ -59,7 +59,8 @@ local function shared_accesses(live, loop)
   local accesses, seen = {}, {}
   for _, op in ipairs { "store", "load" } do
     for _, access in ipairs(prune.inside(live, loop, op)) do
-      local key, creation = access.array.id .. ":" .. (access.chosen or loop).id, access.array.creation
+      local key = access.array.id .. ":" .. (access.chosen or loop).id
+      local creation = access.array.creation
       for _, subscript in ipairs(access) do
         key = key .. " " .. subscript.id
       end
@@ -74,7 +75,8 @@ end
 ---Of two arrays that an outer loop swaps, one is read and the other written at any one time.
 local function exclude_each_other(g, loop, a, b)
   local x, y = a.chosen, b.chosen
-  return x and y and not (prune.is_inside(x, loop) or prune.is_inside(y, loop)) and g:both(x, y) == g.no
+  return x and y and not (prune.is_inside(x, loop) or prune.is_inside(y, loop))
+    and g:both(x, y) == g.no
 end
 
 local function conflict(store, other)

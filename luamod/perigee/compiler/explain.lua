@@ -2,7 +2,14 @@
 local memory = require "perigee.compiler.memory"
 local prune = require "perigee.compiler.prune"
 
-local REDUCTIONS = { add = "sum", mul = "product", min = "min", max = "max", ["and"] = "all", ["or"] = "any" }
+local REDUCTIONS = {
+  add = "sum",
+  mul = "product",
+  min = "min",
+  max = "max",
+  ["and"] = "all",
+  ["or"] = "any",
+}
 
 local function describe_loop(schedule, loop, in_vectors)
   if not schedule.holds[loop] then
@@ -12,10 +19,13 @@ local function describe_loop(schedule, loop, in_vectors)
   local ways = {}
   ways[#ways + 1] = schedule.stage[loop] and "threads" or nil
   ways[#ways + 1] = schedule.lanes[loop] and "vector lanes" or nil
-  local text = #ways > 0 and "parallel over " .. table.concat(ways, " and ") or "independent, but run in order"
+  local text = #ways > 0 and "parallel over " .. table.concat(ways, " and ")
+    or "independent, but run in order"
   for _, phi in ipairs(schedule.live.phis[loop]) do
     if not phi.is_flag then
-      text = ("%s; %s reduction of %s"):format(text, REDUCTIONS[phi.reduction], phi.name or "a value")
+      text = ("%s; %s reduction of %s"):format(
+        text, REDUCTIONS[phi.reduction], phi.name or "a value"
+      )
     end
   end
   return text
@@ -45,7 +55,8 @@ local function describe_region(region, value)
     ranges[d], bytes = ("[%d..%d]"):format(low, high), bytes * (high - low + 1)
   end
   local needed = value(region.needed) ~= 0
-  local roles = region.writes and (needed and "IN and OUT" or "OUT") or needed and "IN" or "written first"
+  local roles = needed and "IN" or "written first"
+  if region.writes then roles = needed and "IN and OUT" or "OUT" end
   return ("  %s%s: %s, %s; %s, %d bytes"):format(
     array.name,
     table.concat(ranges),
@@ -63,7 +74,9 @@ local function describe_checks(schedule)
     lines[#lines + 1], seen[line] = not seen[line] and line or nil, true
   end
   if #lines == 0 then return "checks: all made before the launch" end
-  return ("checks: made inside the kernel at line%s %s"):format(#lines > 1 and "s" or "", table.concat(lines, ", "))
+  return ("checks: made inside the kernel at line%s %s"):format(
+    #lines > 1 and "s" or "", table.concat(lines, ", ")
+  )
 end
 
 ---@param schedule perigee.compiler.Schedule
@@ -82,7 +95,9 @@ return function(schedule, registers, device)
   local function value(node)
     return registers[kernel.plan.register[node] + 1]
   end
-  lines[#lines + 1] = #kernel.regions > 0 and "regions (IN moves to the device unless it is there):" or nil
+  if #kernel.regions > 0 then
+    lines[#lines + 1] = "regions (IN moves to the device unless it is there):"
+  end
   for _, region in ipairs(kernel.regions) do
     lines[#lines + 1] = value(region.touched) ~= 0 and describe_region(region, value) or nil
   end

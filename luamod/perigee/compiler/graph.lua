@@ -94,7 +94,6 @@ function Graph:intern(op, type, a, b, c)
   return node
 end
 
--- stylua: ignore
 local FOLDS = {
   add = function(a, b) return a + b end,
   sub = function(a, b) return a - b end,
@@ -268,7 +267,8 @@ end
 ---@return perigee.compiler.Node
 function Graph:atom(a)
   if a.op ~= "select" then return a end
-  return self:apply("lt", "bool", self:constant(0), self:select(a, self:constant(1), self:constant(0)))
+  local zero = self:constant(0)
+  return self:apply("lt", "bool", zero, self:select(a, self:constant(1), zero))
 end
 
 ---A simpler boolean that agrees with `f` wherever `given` holds (Coudert and Madre's restrict).

@@ -22,11 +22,13 @@ local function describe_region(kernel, region)
   local offset, touched, shape, whole = array.offset, region.active, {}, {}
   for d, low in ipairs(region.low) do
     touched = g:both(touched, g:apply("le", "bool", low, region.high[d]))
-    offset = int("add", offset, int("mul", int("sub", int("min", low, array.lengths[d]), 1), array.strides[d]))
+    local skipped = int("sub", int("min", low, array.lengths[d]), 1)
+    offset = int("add", offset, int("mul", skipped, array.strides[d]))
   end
   for d, low in ipairs(region.low) do
     local length = int("add", int("sub", int("max", region.high[d], 0), low), 1)
-    shape[d], whole[d] = out:output(g:select(touched, length, g:constant(0))), out:output(array.lengths[d])
+    shape[d] = out:output(g:select(touched, length, g:constant(0)))
+    whole[d] = out:output(array.lengths[d])
   end
   local written = region.writes and WRITE or 0
   local mode = g:select(region.needed, g:constant(READ | written), g:constant(written))
@@ -37,8 +39,16 @@ local function describe_region(kernel, region)
   return {
     slot = array.slot.id,
     origin = out:output(array.offset),
-    planned = { out:output(mode), out:output(g:select(touched, offset, array.offset)), table.unpack(shape) },
-    cautious = { out:output(g:constant(READ | written)), out:output(array.offset), table.unpack(whole) },
+    planned = {
+      out:output(mode),
+      out:output(g:select(touched, offset, array.offset)),
+      table.unpack(shape),
+    },
+    cautious = {
+      out:output(g:constant(READ | written)),
+      out:output(array.offset),
+      table.unpack(whole),
+    },
   }
 end
 
@@ -59,7 +69,11 @@ function compiler.specialize(body, splits, ...)
   core.base.permit "compilation"
   local kernel = analyse(body, { ... }, splits)
   local g, out = kernel.graph, kernel.plan
-  local described = { analysis = kernel, label = "kernel " .. kernel.where, results = #kernel.results }
+  local described = {
+    analysis = kernel,
+    label = "kernel " .. kernel.where,
+    results = #kernel.results,
+  }
   described.merges = splits and require("perigee.compiler.split").prepare(kernel) or {}
   described.iterations = splits and out:output(kernel.outer.count) or 0
   described.values = {}
@@ -97,10 +111,7 @@ end
 function compiler.program(specialization, failed)
   local kernel = specialization.analysis
   local scheduled = schedule(kernel, failed)
-  if kernel.splits and not scheduled.holds[kernel.outer.loop] then
-    local reason = kernel.outer.loop.obstacle or "its subscripts overflow"
-    require("perigee.compiler.split").refuse(kernel, "its outer loop is not parallel, as " .. reason)
-  end
+  if kernel.splits then require("perigee.compiler.split").require_parallel(scheduled) end
   return emit(scheduled)
 end
 
@@ -110,7 +121,8 @@ end
 ---@param device string
 ---@return string
 function compiler.explain(specialization, failed, registers, device)
-  return require "perigee.compiler.explain" (schedule(specialization.analysis, failed), registers, device)
+  local explain = require "perigee.compiler.explain"
+  return explain(schedule(specialization.analysis, failed), registers, device)
 end
 
 return compiler

@@ -15,7 +15,7 @@ local values = require "perigee.compiler.values"
 ---@type table<string, fun(c: perigee.compiler.Context, frame: table, i: table, ...: table): ...>
 local instructions = {}
 
-local NO_TABLES = "a kernel cannot use tables; pass a perigee array, or make one with perigee.scratch"
+local NO_TABLES = "a kernel cannot use tables; pass a perigee array, or use perigee.scratch"
 
 -- Functions of numbers alone are lifted without it.
 local function memory()
@@ -111,7 +111,9 @@ local function element_method(name)
       view = instructions.get(c, {}, {}, view, key)
     end
     if last then return instructions.set(c, {}, {}, view, last, value) end
-    if name == "set" or values.is_array(view) then c:refuse("%s needs an index for each dimension", name) end
+    if name == "set" or values.is_array(view) then
+      c:refuse("%s needs an index for each dimension", name)
+    end
     return view
   end
 end
@@ -154,6 +156,7 @@ function instructions.closure(c, frame, instruction, ...)
     if not upvalue.in_stack then return frame.upvalue(upvalue.index + 1) end
     return captured[upvalue.index] or closure
   end
+
   return closure
 end
 

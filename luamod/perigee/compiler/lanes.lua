@@ -9,6 +9,7 @@ local prune = require "perigee.compiler.prune"
 ---@field slope table<perigee.compiler.Node, integer|true> integers that grow evenly across lanes
 ---@field vectors table<perigee.compiler.Node, boolean> varying values that must be held in vectors
 ---@field family "wide"|"narrow" whether a lane has 64 bits or 32
+---@field width integer the most lanes that a vector of that family has
 ---@field copies integer how many vectors run side by side
 ---@field repeats boolean running an iteration twice does no harm
 ---@field cost number of one iteration
@@ -90,7 +91,9 @@ local function find_vectors(lanes, nodes)
       if node.type then need(node) end
       for k, operand in ipairs(prune.operands(node)) do
         local is_shown = node.op == "check" and k > 1 and k <= #node
-        if not (is_shown or node.array and k <= #node and lanes.slope[operand]) then need(operand) end
+        if not (is_shown or node.array and k <= #node and lanes.slope[operand]) then
+          need(operand)
+        end
       end
     end
   end
@@ -136,14 +139,15 @@ local function can_start_over(live, loop)
 end
 
 local function cost_of(live, lanes, loop)
-  local total, width = 1, LANES[lanes.family]
+  local total, width = 1, lanes.width
   for _, node in ipairs(live.body[loop]) do
     if node.op == "loop" then
       total = total + cost.iterations(node) * cost_of(live, lanes, node)
     elseif node.array and (lanes.varying[node] or node.op == "store") then
       total = total + (is_contiguous(lanes, node) and 1 or 2 * width)
     else
-      local by_lane = lanes.vectors[node] and BY_LANE[node.op] and not (node.op == "shl" and node[2].value)
+      local by_lane = lanes.vectors[node] and BY_LANE[node.op]
+        and not (node.op == "shl" and node[2].value)
       total = total + cost.of(node) * (by_lane and width + 2 or 1)
     end
   end
@@ -173,7 +177,8 @@ local function analyse(live, loop)
     if store.array.dtype ~= "f32" then lanes.family = "wide" end
   end
   lanes.copies, lanes.repeats = copies_for(live, loop, size), can_repeat(live, loop)
-  lanes.cost = cost_of(live, lanes, loop) / math.min(LANES[lanes.family], LANES.wide)
+  lanes.width = LANES[lanes.family]
+  lanes.cost = cost_of(live, lanes, loop) / LANES.wide
   return cost.iterations(loop) >= LANES.wide and lanes or nil
 end
 

@@ -124,7 +124,8 @@ end
 
 local function name_scratch(frame, instruction, value)
   if value.kind == "array" and value.array.name == "scratch" then
-    value.array.name = flow.variable_name(frame.prototype, frame.pc + 1, instruction.to) or "scratch"
+    value.array.name = flow.variable_name(frame.prototype, frame.pc + 1, instruction.to)
+      or "scratch"
   end
 end
 

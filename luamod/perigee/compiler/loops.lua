@@ -33,7 +33,14 @@ end
 local function settle(c, frame, shape, registers, variables)
   local g, parent, guard, where = c.graph, c.loop, c.guard, c.where
   while true do
-    local loop = { op = "loop", home = parent, guard = guard, where = where, effects = {}, phis = {} }
+    local loop = {
+      op = "loop",
+      home = parent,
+      guard = guard,
+      where = where,
+      effects = {},
+      phis = {},
+    }
     loop.depth = parent.depth + 1
     local inside = edges.copy(registers)
     c.loop, c.guard, c.available = loop, g.yes, {}
@@ -58,7 +65,9 @@ local function settle(c, frame, shape, registers, variables)
 end
 
 local function has_scratch_of(value, loop)
-  if value.kind == "choice" then return has_scratch_of(value[1], loop) or has_scratch_of(value[2], loop) end
+  if value.kind == "choice" then
+    return has_scratch_of(value[1], loop) or has_scratch_of(value[2], loop)
+  end
   local creation = value.kind == "array" and value.array.creation
   return creation and creation.home == loop
 end
@@ -104,7 +113,8 @@ end
 ---@param registers table
 ---@param outside perigee.compiler.Pending
 function loops.general(c, frame, shape, registers, outside)
-  local loop, pending = settle(c, frame, shape, registers, carried_variables(frame, shape, registers))
+  local variables = carried_variables(frame, shape, registers)
+  local loop, pending = settle(c, frame, shape, registers, variables)
   leave(c, frame, loop, pending, outside, false)
 end
 
@@ -147,14 +157,13 @@ local function count_floats(c, start, limit, step)
   local function test(op, x, y)
     return g:select(ascends, g:apply(op, "bool", x, y), g:apply(op, "bool", y, x))
   end
-  local runs = g:negate(test("lt", limit, start))
-  return function(loop)
+  local function make_counter(loop)
     local counter = carry.phi(g, loop, start)
     counter.next = g:apply("add", "float", counter, step)
     loop.proceeds = test("le", counter.next, limit)
     return counter
-  end,
-    runs
+  end
+  return make_counter, g:negate(test("lt", limit, start))
 end
 
 ---A numeric `for`, whose instruction is at frame.pc.
@@ -187,6 +196,7 @@ function loops.numeric(c, frame, shape, registers, outside, bounds)
     loop.name = flow.variable_name(frame.prototype, shape.first, variable)
     inside[variable] = counter(loop)
   end
+
   local variables = carried_variables(frame, shape, registers)
   c.guard = g:both(guard, runs)
   local loop, pending = settle(c, frame, shape, registers, variables)

@@ -178,7 +178,9 @@ end
 function memory.set(c, view, key, value)
   local element, array = narrow(c, view, key), view.array
   if #element < #array.lengths then
-    c:refuse("a kernel assigns one element at a time; %s needs %d indices", array.name, #array.lengths)
+    c:refuse(
+      "a kernel assigns one element at a time; %s needs %d indices", array.name, #array.lengths
+    )
   end
   local stored = storable(c, array, value)
   for name, known in pairs(c.available) do

@@ -15,7 +15,9 @@ function operators.number(c, value, action)
   local union = values.open(g, value) or {}
   if not (union.int or union.float) then
     local name = value.name or value.slot and value.slot.name or value.array and value.array.name
-    c:refuse("attempt to %s %s%s", action, values.describe(value), name and " (" .. name .. ")" or "")
+    c:refuse(
+      "attempt to %s %s%s", action, values.describe(value), name and " (" .. name .. ")" or ""
+    )
   end
   if not (union.is.none or union.is.bool) then return union end
   local is_int, is_float = union.is.int or g.no, union.is.float or g.no
@@ -152,7 +154,7 @@ function operators.arithmetic(c, operator, left, right)
 end
 
 local function is_small(integer)
-  return not integer or integer.value and integer.value >= -EXACT_IN_F32 and integer.value <= EXACT_IN_F32
+  return not integer or integer.value and math.abs(integer.value + 0.0) <= EXACT_IN_F32
 end
 
 ---Compares an integer with a float by their exact values, as Lua does.
@@ -162,7 +164,9 @@ local function compare_exactly(g, test, x, y)
   local integer, fits = operators.truncate(g, g:convert(float, "f64"))
   local beyond = g:constant(test ~= "eq" and float == y)
   local exact = g:apply(test, "bool", float == x and integer or x, float == y and integer or y)
-  return g:select(g:apply("eq", "bool", u, v), g:select(fits, exact, beyond), g:apply(test, "bool", u, v))
+  return g:select(
+    g:apply("eq", "bool", u, v), g:select(fits, exact, beyond), g:apply(test, "bool", u, v)
+  )
 end
 
 ---@param g perigee.compiler.Graph

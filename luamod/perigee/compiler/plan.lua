@@ -62,7 +62,9 @@ Plan.__index = Plan
 ---@param inputs perigee.compiler.Node[]
 ---@return perigee.compiler.Plan
 function plan.new(inputs)
-  local new = setmetatable({ register = {}, steps = {}, inputs = inputs, uses_floats = false }, Plan)
+  local new = setmetatable(
+    { register = {}, steps = {}, inputs = inputs, uses_floats = false }, Plan
+  )
   for k, input in ipairs(inputs) do
     new.register[input] = k - 1
   end
@@ -80,7 +82,8 @@ function Plan:output(node)
   end
   if node[1] then
     local on_floats = STEPS[node[1].type] == ON_FLOATS
-    step.name, self.uses_floats = (on_floats and "float " or "") .. node.op, self.uses_floats or on_floats
+    step.name = (on_floats and "float " or "") .. node.op
+    self.uses_floats = self.uses_floats or on_floats
   end
   self.register[node] = #self.inputs + #self.steps
   table.insert(self.steps, step)

@@ -48,7 +48,8 @@ local function is_gapless(g, subscript, used)
     pace = g:apply("max", "int", pace, g:apply("sub", "int", g:constant(0), pace))
     condition = g:both(condition, g:apply("le", "bool", pace, reach))
     local steps = g:apply("sub", "int", loop.count, g:constant(1))
-    p, reach, used[index] = rest, g:apply("add", "int", reach, g:apply("mul", "int", pace, steps)), true
+    reach = g:apply("add", "int", reach, g:apply("mul", "int", pace, steps))
+    p, used[index] = rest, true
   end
 end
 
@@ -62,7 +63,8 @@ local function region_of(g, access, completes)
     region.low[d] = g:apply("max", "int", low or one, one)
     region.high[d] = g:apply("min", "int", high or length, length)
     if region.exact ~= g.no then
-      region.exact = low and high and g:both(region.exact, is_gapless(g, subscript, region.indices)) or g.no
+      region.exact = low and high and g:both(region.exact, is_gapless(g, subscript, region.indices))
+        or g.no
     end
   end
   region.active, region.exact = g:atom(region.active), g:atom(region.exact)
@@ -95,7 +97,8 @@ local function merge_equal(g, regions)
     end
     local equal = by_key[key]
     if equal then
-      equal.active, equal.exact = g:either(equal.active, region.active), g:either(equal.exact, region.exact)
+      equal.active = g:either(equal.active, region.active)
+      equal.exact = g:either(equal.exact, region.exact)
       equal.needed = g:either(equal.needed, region.needed)
     else
       by_key[key], merged[#merged + 1] = region, region

@@ -83,8 +83,11 @@ end
 
 local function spread_loop(schedule, stage, loop)
   local inner = inner_loops(schedule.live, loop)[1]
-  if not (inner and schedule.holds[inner]) or prune.is_inside(inner.count, stage) then return nil end
-  return does_all_in(schedule.live, loop, inner) and (spread_loop(schedule, stage, inner) or inner) or nil
+  if not (inner and schedule.holds[inner]) or prune.is_inside(inner.count, stage) then
+    return nil
+  end
+  if not does_all_in(schedule.live, loop, inner) then return nil end
+  return spread_loop(schedule, stage, inner) or inner
 end
 
 local function find_stages(schedule, parent)
@@ -113,7 +116,8 @@ end
 local function choose_vectors(schedule, loop)
   local live, total = schedule.live, 1
   for _, node in ipairs(live.body[loop]) do
-    total = total + (node.op == "loop" and cost.iterations(node) * choose_vectors(schedule, node) or cost.of(node))
+    local inner = node.op == "loop" and cost.iterations(node) * choose_vectors(schedule, node)
+    total = total + (inner or cost.of(node))
   end
   local choice = schedule.holds[loop] and not schedule.pauses[loop] and lanes.analyse(live, loop)
   -- An inner loop walks memory in order, so it wins a near tie.

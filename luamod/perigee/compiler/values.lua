@@ -5,8 +5,8 @@
 -- may have. What nothing looks at is pruned later, so most unions cost nothing.
 local values = {}
 
----A node, or a table whose `kind` is "union", "array", "choice", "shape", "object", "string", "list",
----"closure", "results" or "unusable".
+---A node, or a table whose `kind` is "union", "array", "choice", "shape", "object", "string",
+---"list", "closure", "results" or "unusable".
 ---@alias perigee.compiler.Value table
 
 ---Exactly one flag holds. While `is.int` does, the float payload is that integer, converted.

@@ -55,7 +55,9 @@ local function first_call(name, job, earlier)
       local cache, seconds = tools.run { "mktemp", "-d" }:match "[^\n]+", nil
       local script = FIRST_CALL:format(absolute(package.path), absolute(package.cpath))
       for _ = 0, earlier do
-        seconds = tonumber(tools.run { "env", "PERIGEE_CACHE=" .. cache, "CCACHE_DISABLE=1", "lua5.4", "-e", script })
+        seconds = tonumber(
+          tools.run { "env", "PERIGEE_CACHE=" .. cache, "CCACHE_DISABLE=1", "lua5.4", "-e", script }
+        )
       end
       tools.run { "rm", "-r", cache }
       return seconds

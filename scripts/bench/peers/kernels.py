@@ -59,7 +59,8 @@ def histogram(bins, x):
 @serial
 def normal_below(d):
     k = 1 / (1 + 0.2316419 * abs(d))
-    series = k * (0.31938153 + k * (-0.356563782 + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429))))
+    high = 1.781477937 + k * (-1.821255978 + k * 1.330274429)
+    series = k * (0.31938153 + k * (-0.356563782 + k * high))
     tail = 0.3989422804014327 * math.exp(-0.5 * d * d) * series
     return 1 - tail if d > 0 else tail
 
@@ -68,8 +69,10 @@ def normal_below(d):
 def black_scholes(price, spot, strike, years, rate, volatility):
     for i in prange(len(price)):
         spread = volatility * math.sqrt(years[i])
-        d = (math.log(spot[i] / strike[i]) + (rate + 0.5 * volatility * volatility) * years[i]) / spread
-        price[i] = spot[i] * normal_below(d) - strike[i] * math.exp(-rate * years[i]) * normal_below(d - spread)
+        drift = (rate + 0.5 * volatility * volatility) * years[i]
+        d = (math.log(spot[i] / strike[i]) + drift) / spread
+        discounted = strike[i] * math.exp(-rate * years[i])
+        price[i] = spot[i] * normal_below(d) - discounted * normal_below(d - spread)
 
 
 @parallel
@@ -104,7 +107,7 @@ arguments = {
     "jacobi": lambda: (uniform((n, n)), uniform((n, n))),
     "stencil": lambda: (uniform((n, n, n)), uniform((n, n, n))),
     "histogram": lambda: (np.zeros(256, np.int64), uniform(n)),
-    "black_scholes": lambda: (np.zeros(n), uniform(n) + 1, uniform(n) + 1, uniform(n) + 1, 0.02, 0.3),
+    "black_scholes": lambda: (np.zeros(n), *(uniform((3, n)) + 1), 0.02, 0.3),
     "row_dots": lambda: (np.zeros(n), uniform((n, n)), uniform((n, n))),
     "product": lambda: (np.zeros((n, n)), uniform((n, n)), uniform((n, n))),
     "small": lambda: (np.zeros(n), uniform(n), uniform(n), 3.0),

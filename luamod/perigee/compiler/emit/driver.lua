@@ -12,12 +12,12 @@ local function gather_partials(w, stage)
   w:line "for (i64 group = 0; group < in->groups; group++) {"
   w:line("GLOBAL cell *partial = frame + PARTIALS + group * %d;", w.program.partial_cells(stage))
   for k, phi in ipairs(phis) do
-    local name = w:name(phi)
-    w:line("%s = %s(%s, partial[%d].%s);", name, scalar.combiner(phi), name, k - 1, Writer.CELLS[phi.type])
+    local name, part = w:name(phi), ("partial[%d].%s"):format(k - 1, Writer.CELLS[phi.type])
+    w:line("%s = %s(%s, %s);", name, scalar.combiner(phi), name, part)
   end
   if stage.can_fail then
-    w:line("GLOBAL cell *failed = partial + %d;", #phis)
-    w:line "if (failed->integer) return fault_at(failed->integer, failed[1].integer, failed[2].integer, 0);"
+    w:line("fault failure = get_fault(partial + %d);", #phis)
+    w:line "if (failure.site) return failure;"
   end
   w:line "}"
 end
@@ -51,7 +51,9 @@ local function write_pausing_loop(w, loop)
   scalar.start_phis(w, loop)
   w:set(loop, "int", k, "0")
   w:line "}"
-  w:line("if (resume ? resume >= %d && resume <= %d : %s) {", stages[1], stages[2], w:name(loop.guard))
+  w:line(
+    "if (resume ? resume >= %d && resume <= %d : %s) {", stages[1], stages[2], w:name(loop.guard)
+  )
   w:line("for (; %s; %s++) {", loop.count and k .. " < " .. w:name(loop.count) or "", k)
   scalar.set_index(w, loop)
   write_body(w, loop)
@@ -85,7 +87,9 @@ local function write_results(w)
     for _, tag in ipairs { "bool", "int", "float" } do
       if result[tag] then
         local cell = tag == "float" and "wide" or "integer"
-        w:line("if (%s) frame[%d].%s = %s;", w:name(result.is[tag]), k - 1, cell, w:name(result[tag]))
+        w:line(
+          "if (%s) frame[%d].%s = %s;", w:name(result.is[tag]), k - 1, cell, w:name(result[tag])
+        )
       end
     end
   end

@@ -56,7 +56,9 @@ local function loop_function(program, stage)
     return Writer.TYPES[phi.type] .. " *total" .. k
   end)
   local parameters = array_parameters(program) .. takes .. totals
-  return w:finish(("APART fault loop_%d(%sshare part, const values *in)"):format(stage.number, parameters))
+  return w:finish(
+    ("APART fault loop_%d(%sshare part, const values *in)"):format(stage.number, parameters)
+  )
 end
 
 ---Starts an entry by finding each array in its buffer.
@@ -113,7 +115,7 @@ local function stage_entry(program, stage)
     "share part = share_of(%s ? %s : 0, %s, %s, GROUP, GROUPS, LANE);",
     program.schedule.direct and w:name(loop.guard) or 1,
     w:name(loop.count),
-    lanes and ("WITH_LANES(1, %d)"):format(lanes.copies * (lanes.family == "wide" and 8 or 16)) or 1,
+    lanes and ("WITH_LANES(1, %d * %d)"):format(lanes.copies, lanes.width) or 1,
     stage.spread and w:name(stage.spread.count) or 0
   )
   w:line("fault failure = %s;", call(w, stage, "part"))
@@ -127,25 +129,34 @@ local function driver_entry(program)
   w:line "if (LANE != 0) return;"
   if program.reply_cells > results + 1 + FAULT_CELLS then w:line "frame[REQUEST].integer = 0;" end
   w:line("fault failure = drive(%sframe, in);", list(program.arrays, Writer.pointer))
-  if program.reply_cells > results + 1 then w:line("put_fault(frame + %d, failure);", results + 1) end
+  if program.reply_cells > results + 1 then
+    w:line("put_fault(frame + %d, failure);", results + 1)
+  end
   return finish_entry(w, "driver")
 end
 
 local function reply_cells(schedule)
   local kernel = schedule.kernel
   local results = #kernel.results
-  if #schedule.stages > 0 and not schedule.direct then return results + 1 + FAULT_CELLS + REQUEST_CELLS end
-  if #prune.inside(schedule.live, kernel.graph.root, "check") > 0 then return results + 1 + FAULT_CELLS end
+  if #schedule.stages > 0 and not schedule.direct then
+    return results + 1 + FAULT_CELLS + REQUEST_CELLS
+  end
+  if #prune.inside(schedule.live, kernel.graph.root, "check") > 0 then
+    return results + 1 + FAULT_CELLS
+  end
   return kernel.outputs[#kernel.outputs].value and results or results + 1
 end
 
 local function new_program(schedule)
   local program = { schedule = schedule, call = call, numbers = {}, sites = {}, functions = {} }
   program.saved, program.saved_cells, program.is_global, program.is_loaded = {}, 0, {}, {}
-  program.arrays, program.reply_cells = { table.unpack(schedule.kernel.buffers) }, reply_cells(schedule)
+  program.arrays = { table.unpack(schedule.kernel.buffers) }
+  program.reply_cells = reply_cells(schedule)
   for k, node in ipairs(schedule.live.nodes) do
     program.numbers[node] = k
-    if node.op == "scratch" and schedule.pauses[node.home] then table.insert(program.arrays, node.array) end
+    if node.op == "scratch" and schedule.pauses[node.home] then
+      table.insert(program.arrays, node.array)
+    end
     if node.op == "load" then program.is_loaded[node.array] = true end
   end
   for _, array in ipairs(program.arrays) do
@@ -154,6 +165,7 @@ local function new_program(schedule)
   function program.partial_cells(stage)
     return #schedule.live.phis[stage.loop] + (stage.can_fail and FAULT_CELLS or 0)
   end
+
   return program
 end
 
@@ -162,7 +174,9 @@ local function preamble(program)
   local scratch, functions = program.reply_cells + program.saved_cells, {}
   w.depth = 0
   w:line '#include "compiled/program.h"\n'
-  w:line("typedef struct { i64 resume, groups; cell input[%d]; } values;", math.max(#kernel.inputs, 1))
+  w:line(
+    "typedef struct { i64 resume, groups; cell input[%d]; } values;", math.max(#kernel.inputs, 1)
+  )
   w:line(
     "enum { REQUEST = %d, SAVED = %d, SCRATCH = %d, PARTIALS = %d };",
     #kernel.results + 1 + FAULT_CELLS,
@@ -187,7 +201,11 @@ end
 local function describe_stages(program)
   local stages = {}
   for k, stage in ipairs(program.schedule.stages) do
-    stages[k] = { uneven = stage.uneven, spread = stage.spread ~= nil, partial_cells = program.partial_cells(stage) }
+    stages[k] = {
+      uneven = stage.uneven,
+      spread = stage.spread ~= nil,
+      partial_cells = program.partial_cells(stage),
+    }
   end
   return stages
 end
@@ -204,20 +222,21 @@ end
 ---@return table program as csrc/lua/kernel_specialization.c reads it
 return function(schedule)
   local program, kernel = new_program(schedule), schedule.kernel
-  local loops, entries, driver = {}, {}, Writer.new(program)
+  local parts, driver = {}, Writer.new(program)
   for k, stage in ipairs(schedule.stages) do
-    loops[k] = loop_function(program, stage)
+    parts[k] = loop_function(program, stage)
   end
   write_driver(driver)
-  loops[#loops + 1] =
-    driver:finish(("APART fault drive(%sGLOBAL cell *frame, const values *in)"):format(array_parameters(program)))
+  local signature = "APART fault drive(%sGLOBAL cell *frame, const values *in)"
+  parts[#parts + 1] = driver:finish(signature:format(array_parameters(program)))
   for k, stage in ipairs(schedule.stages) do
-    entries[k] = stage_entry(program, stage)
+    table.insert(parts, stage_entry(program, stage))
   end
-  entries[#entries + 1] = driver_entry(program)
+  table.insert(parts, driver_entry(program))
+  table.insert(parts, 1, preamble(program))
   local first = schedule.direct and schedule.stages[1].loop
   return {
-    text = table.concat({ preamble(program), table.concat(loops, "\n"), table.concat(entries, "\n") }, "\n"),
+    text = table.concat(parts, "\n"),
     sites = program.sites,
     stages = describe_stages(program),
     direct = schedule.direct,

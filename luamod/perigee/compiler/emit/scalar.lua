@@ -52,7 +52,9 @@ end
 function statements.scratch(w, creation)
   local array = creation.array
   if not w.program.is_global[array] then
-    w:line("%s %s[%d] __attribute__((aligned(64)));", array.dtype, Writer.pointer(array), array.size)
+    w:line(
+      "%s %s[%d] __attribute__((aligned(64)));", array.dtype, Writer.pointer(array), array.size
+    )
   end
   w:line("INDEPENDENT for (i64 k = 0; k < %d; k++) %s[k] = 0;", array.size, Writer.pointer(array))
 end
@@ -63,7 +65,9 @@ function statements.loop(w, loop)
   scalar.start_phis(w, loop)
   w:line("%s{", scalar.when(w, loop))
   if w.stage and w.stage.spread == loop then
-    scalar.iterate(w, loop, "WITH_LANES(part.inner_first, 0)", nil, "WITH_LANES(part.inner_stride, 1)")
+    scalar.iterate(
+      w, loop, "WITH_LANES(part.inner_first, 0)", nil, "WITH_LANES(part.inner_stride, 1)"
+    )
   else
     scalar.iterate(w, loop, "0")
   end
@@ -143,7 +147,14 @@ function scalar.iterate(w, loop, first, last, stride)
   w:line "}"
 end
 
-local COMBINERS = { add = "ADD", mul = "MULTIPLY", min = "LEAST", max = "MOST", ["and"] = "BOTH", ["or"] = "EITHER" }
+local COMBINERS = {
+  add = "ADD",
+  mul = "MULTIPLY",
+  min = "LEAST",
+  max = "MOST",
+  ["and"] = "BOTH",
+  ["or"] = "EITHER",
+}
 
 ---@param phi perigee.compiler.Node a reduction
 ---@return string macro that joins two parts of it

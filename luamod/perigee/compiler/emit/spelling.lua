@@ -19,7 +19,9 @@ local SIGNS = { add = "+", sub = "-", mul = "*" }
 ---@param copies integer
 ---@return perigee.compiler.Spelling
 function Spelling.new(w, lanes, copies)
-  return setmetatable({ w = w, lanes = lanes, copies = copies, width = lanes.family:upper() }, Spelling)
+  return setmetatable(
+    { w = w, lanes = lanes, copies = copies, width = lanes.family:upper() }, Spelling
+  )
 end
 
 ---@param type perigee.compiler.Type|string a node's type or an array's
@@ -45,7 +47,8 @@ function Spelling:vector(node, copy)
   return self.lanes.varying[node] and name .. "_v" .. copy or self:splat(node.type, name)
 end
 
----One lane of a node. What grows evenly is worked out afresh, as that beats taking it from a vector.
+---One lane of a node. What grows evenly is worked out afresh, as that beats taking it from a
+---vector.
 ---@param node perigee.compiler.Node
 ---@param copy integer
 ---@param lane string
@@ -54,7 +57,9 @@ function Spelling:lane(node, copy, lane)
   local w, loop = self.w, self.lanes.loop
   if not self.lanes.varying[node] then return w:name(node) end
   if node == loop.index then
-    return ("(%s + (%d * %s + %s) * %s)"):format(w:name(node), copy, self.width, lane, w:name(loop.step))
+    return ("(%s + (%d * %s + %s) * %s)"):format(
+      w:name(node), copy, self.width, lane, w:name(loop.step)
+    )
   elseif not self.lanes.slope[node] then
     return ("%s[%s]"):format(self:vector(node, copy), lane)
   end

@@ -50,7 +50,8 @@ function traffic.prefetches(v, access)
     if other.array == array and is_ahead(other, access) then return nil end
   end
   local streams = traffic.streams(v, access)
-  return is_at_least(w, array, PREFETCHING_BYTES) .. (streams and (" && !(%s)"):format(streams) or "")
+  return is_at_least(w, array, PREFETCHING_BYTES)
+    .. (streams and (" && !(%s)"):format(streams) or "")
 end
 
 return traffic

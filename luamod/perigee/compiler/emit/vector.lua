@@ -51,7 +51,9 @@ end
 
 local function adjacent(v, access, copy)
   local space = v.w.program.is_global[access.array] and "GLOBAL " or ""
-  return ("*(%sloose_%s *)&%s"):format(space, v:type(access.array.dtype), element(v, access, copy, "0"))
+  return ("*(%sloose_%s *)&%s"):format(
+    space, v:type(access.array.dtype), element(v, access, copy, "0")
+  )
 end
 
 ---Does `whole` when it is given and all lanes run, and otherwise `part` in each lane that does.
@@ -85,7 +87,8 @@ function statements.load(v, load, running)
     local whole = is_contiguous(v.lanes, load)
       and ("%s = CONVERT(%s, %s)"):format(name, type, adjacent(v, load, copy))
     w:line("%s %s = ZERO(%s);", type, name, type)
-    masked(v, prefix, mask and mask(copy), whole, ("%s[lane] = %s"):format(name, element(v, load, copy, "lane")))
+    local part = ("%s[lane] = %s"):format(name, element(v, load, copy, "lane"))
+    masked(v, prefix, mask and mask(copy), whole, part)
   end
 end
 
@@ -98,13 +101,16 @@ function statements.store(v, store, running)
     local place = contiguous and adjacent(v, store, copy)
     local streaming = place and not lanes and traffic.streams(v, store)
     if place and lanes and is_safe(v, store) then
-      value, lanes = v:blend(type, lanes, value, ("CONVERT(%s, %s)"):format(v:type(type), place)), nil
+      local old = ("CONVERT(%s, %s)"):format(v:type(type), place)
+      value, lanes = v:blend(type, lanes, value, old), nil
     end
     local whole = place and ("%s = CONVERT(%s, %s)"):format(place, v:type(store.array.dtype), value)
     if streaming then
       local address = element(v, store, copy, "0")
       local bypass = ("stream((GLOBAL f32 *)&%s, (f32_narrow)%s)"):format(address, value)
-      whole = ("{ if (%s && CAN_STREAM(&%s)) %s; else %s; }"):format(streaming, address, bypass, whole)
+      whole = ("{ if (%s && CAN_STREAM(&%s)) %s; else %s; }"):format(
+        streaming, address, bypass, whole
+      )
     end
     masked(v, prefix, lanes, whole, part)
   end
@@ -127,7 +133,9 @@ local function set_index(v, loop)
     return scalar.set_index(w, loop)
   end
   each_copy(v, "const i64_wide %s = %s;", function(copy)
-    local steps = v:combine("mul", "int", v:splat("int", scalar.counter(w, loop)), v:vector(loop.step, copy))
+    local steps = v:combine(
+      "mul", "int", v:splat("int", scalar.counter(w, loop)), v:vector(loop.step, copy)
+    )
     return v:vector(loop.index, copy), v:combine("add", "int", v:vector(loop.start, copy), steps)
   end)
 end
@@ -143,7 +151,9 @@ local function advance(v, loop, running)
       if running and w.schedule.live.users[phi.final] then
         value = v:blend(phi.type, running(copy), value, name)
       end
-      w:line("const %s next_%s = %s;", varies and v:type(phi.type) or Writer.TYPES[phi.type], name, value)
+      w:line(
+        "const %s next_%s = %s;", varies and v:type(phi.type) or Writer.TYPES[phi.type], name, value
+      )
       updates[#updates + 1] = name
     end
   end
@@ -199,7 +209,9 @@ function statements.loop(v, loop, running)
   if v.lanes.varying[loop] then
     write_divergent(v, loop, mask)
   else
-    w:line("for (i64 %s = 0; %s; %s++) {", k, loop.count and k .. " < " .. w:name(loop.count) or "", k)
+    w:line(
+      "for (i64 %s = 0; %s; %s++) {", k, loop.count and k .. " < " .. w:name(loop.count) or "", k
+    )
     set_index(v, loop)
     write_body(v, loop, mask)
     advance(v, loop)

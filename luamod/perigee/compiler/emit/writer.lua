@@ -51,7 +51,8 @@ function Writer:name(node)
   node = node.phi or node
   if node.uniform then self.uniform[node] = true end
   local source = node.op == "index" and node.home.name or node.op == "phi" and node.name
-  return (source and source:match "^[%a][%w_]*$" and source .. "_" or "v") .. self.program.numbers[node]
+  return (source and source:match "^[%a][%w_]*$" and source .. "_" or "v")
+    .. self.program.numbers[node]
 end
 
 local ON_INTEGERS = {
@@ -112,7 +113,9 @@ end
 function Writer:expression(node, spell)
   local op, names = node.op, {}
   if op == "input" then
-    return ("in->input[%d].%s"):format(self.schedule.kernel.plan.register[node], Writer.CELLS[node.type])
+    return ("in->input[%d].%s"):format(
+      self.schedule.kernel.plan.register[node], Writer.CELLS[node.type]
+    )
   end
   for k, operand in ipairs(node) do
     names[k] = spell and spell(operand) or self:name(operand)
@@ -150,8 +153,10 @@ end
 function Writer:element(access, spell)
   local terms = {}
   for d, subscript in ipairs(access) do
-    local stride, index = access.array.strides[d], spell and spell(subscript) or self:name(subscript)
-    terms[d] = stride.value == 1 and index .. " - 1" or ("(%s - 1) * %s"):format(index, self:name(stride))
+    local stride = access.array.strides[d]
+    local index = spell and spell(subscript) or self:name(subscript)
+    terms[d] = stride.value == 1 and index .. " - 1"
+      or ("(%s - 1) * %s"):format(index, self:name(stride))
   end
   return ("%s[%s]"):format(Writer.pointer(access.array), table.concat(terms, " + "))
 end

@@ -149,6 +149,11 @@ local function sizes_for(settings, option, ...)
   return type(sizes) == "number" and { sizes } or sizes
 end
 
+local function new(settings, program, device)
+  local native = { settings = settings, program = program, device = device }
+  return setmetatable(native, Native --[[@as table]])
+end
+
 ---@private
 function Native:__call(...)
   local settings = self.settings
@@ -161,9 +166,7 @@ end
 ---@param device string|perigee.Device
 ---@return perigee.Native
 function Native:on(device)
-  return setmetatable(
-    { settings = self.settings, program = self.program, device = core.device.find(device) }, Native
-  )
+  return new(self.settings, self.program, core.device.find(device))
 end
 
 ---Queues a call as a task.
@@ -206,5 +209,5 @@ return function(given)
     parameters,
     settings.c and settings.c:find "%f[%w]omp[%s_.]" ~= nil
   )
-  return setmetatable({ settings = settings, program = program }, Native)
+  return new(settings, program)
 end

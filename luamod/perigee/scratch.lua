@@ -18,8 +18,8 @@ end
 ---@return table
 local function scratch(shape, dtype)
   local is_float = options.value("perigee.scratch", "dtype", dtype, DTYPE):sub(1, 1) == "f"
-  if type(shape) ~= "table" or #shape == 0 then shape = { shape or false } end
-  return zeros(shape, 1, is_float and 0.0 or 0)
+  local sizes = type(shape) == "table" and #shape > 0 and shape or { shape or false }
+  return zeros(sizes, 1, is_float and 0.0 or 0)
 end
 
 return scratch

@@ -65,7 +65,6 @@ describe("the compiler refuses", function()
   it("what is not a Lua function", function()
     assert.fails(function() perigee.kernel "source" end, "must be a function")
     assert.fails(function() perigee.kernel(math.sin) end, "written in Lua")
-    assert.fails(function() perigee.kernel(print).explain() end, "written in Lua")
     assert.fails(function() kernel_with "".explain() end, "with a colon")
   end)
 

@@ -93,16 +93,34 @@ describe("loops", function()
       "for j %b(): parallel over vector lanes", "under a mask", "all made before the launch")
   end)
 
+  it("fill whole registers with f32, under masks too", function()
+    local halve = perigee.kernel(function(out, a)
+      local largest = a[1]
+      for i = 1, #a do
+        local x = a[i]
+        while x > 4 do x = x / 2 end
+        if x > 3 then out[i] = x elseif a[i] < 0 then out[i] = -out[i] end
+        largest = math.max(largest, x - a[i] / 4)
+      end
+      return largest
+    end)
+    local a = array(333, "f32", function(i) return i * 37 % 101 - 20.0 end)
+    assert.matches(
+      "f32_narrow v", halve:source("c", perigee.zeros(1, "f32"), perigee.zeros(1, "f32"))
+    )
+    for _, device in ipairs { "cpu", "opencl:1" } do
+      same(halve:on(device), array(333, "f32"), a)
+    end
+  end)
+
   it("use the vector math library, in f64 and f32, under every instruction set and clang", function()
     local source = [[
       local perigee, oracle = require "perigee", require "spec.kernels.oracle"
       local compute = perigee.kernel(function(out, a)
         for i = 1, #a do
-          local x, k = math.abs(a[i]) + 0.1, 0.0
-          out[i] = math.exp(x) + math.log(x) + math.sin(x) + x ^ 1.7 + math.atan(
-            x, a[i]
-          ) + math.sqrt(x)
-          if x > 1 then out[i] = out[i] + x // 0.25 + k end
+          local x = math.abs(a[i]) + 0.1
+          out[i] = math.exp(x) + math.log(x) + math.sin(x) + x ^ 1.7 + math.atan(x, a[i])
+          if x > 1 then out[i] = out[i] + x // 0.25 + math.sqrt(x) end
         end
       end)
       assert(oracle.within(1e-14, compute, oracle.array(99), oracle.array(99)):find "vector lanes")

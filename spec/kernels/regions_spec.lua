@@ -135,7 +135,7 @@ describe("a kernel as a task", function()
         k = k + 1
         new[k], sum, most = old[i - 1] + old[i + 1], sum + i, math.max(most, old[i])
       end
-      return sum + 0, most
+      return sum, most
     end
     local function counted(new, old)
       local count, most = 10, -1.0

@@ -1,6 +1,7 @@
 // Devices for specs, which exist only when PERIGEE_CHECKING gives their number. They compute on
 // the CPU, but in memory of their own that is overwritten wherever it is not valid, so that a
-// fault of coherence shows. PERIGEE_CHECKING_MEMORY gives each one's size in bytes.
+// fault of coherence shows. PERIGEE_CHECKING_MEMORY gives each one's size in bytes, and
+// PERIGEE_CHECKING_SINGLE=1 takes away their f64.
 #ifndef PG_CHECKING_H
 #define PG_CHECKING_H
 

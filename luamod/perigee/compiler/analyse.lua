@@ -122,7 +122,7 @@ return function(body, arguments, split)
   end
   limit(kernel, arrays, MOST_ARRAYS, "arrays")
   for _, loop in ipairs(prune.inside(kernel.live, g.root, "loop")) do
-    loop.work = cost.work(g, kernel.live, loop)
+    loop.work = cost.work(g, kernel.live, loop --[[@as perigee.compiler.Loop]])
   end
   kernel.plan, kernel.needs_f64 = plan.new(kernel.inputs), needs_f64(kernel)
   return kernel

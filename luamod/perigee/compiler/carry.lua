@@ -90,7 +90,7 @@ end
 ---The entering value with room for the types of `back` too, or nil if it has that already.
 local function widened(g, entry, back)
   local type = entry.float_type or values.float_type(entry.float)
-  local wanted = values.float_type({ type = type }, back.float)
+  local wanted = values.float_type(g:constant(0, type), back.float)
   -- What starts as a Lua number accumulates in f64, whatever is added to it.
   if wanted == "f32" and type ~= "f32" and (entry.float or entry.int) then wanted = "f64" end
   local wider = { kind = "union", is = {}, float_type = wanted }
@@ -114,7 +114,7 @@ function carry.finish(g, variable, back)
   if variable.step then return true end
   local entry, union = values.open(g, variable.entry), values.open(g, back)
   if variable.other then
-    local head = variable.head
+    local head = variable.head --[[@as table]]
     if back.condition == head.condition and back[1] == head[2] and back[2] == head[1] then
       return true
     end

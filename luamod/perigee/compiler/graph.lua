@@ -65,14 +65,14 @@ end
 ---@param as? perigee.compiler.Type by default the value's own
 ---@return perigee.compiler.Node
 function Graph:constant(value, as)
-  as = as or type(value) == "boolean" and "bool" or math.type(value) == "integer" and "int"
-  as = as or "float"
+  if type(value) == "boolean" then as = "bool" end
+  if not as then as = math.type(value) == "integer" and "int" or "float" end
   local key = as
   if as == "bool" or as == "int" then
     key = key .. tostring(value)
   else
     local format = as == "f32" and "f" or "d"
-    local bits = format:pack(value)
+    local bits = format:pack(value --[[@as number]])
     key, value = key .. bits, format:unpack(bits)
   end
   self.known[key] = self.known[key]

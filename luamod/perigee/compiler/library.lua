@@ -108,7 +108,8 @@ end
 library[math.modf] = function(c, value)
   local g, x = c.graph, number(c, "modf", value)
   if not x.float then return x.int, g:constant(0.0) end
-  local f, zero = x.float, g:constant(0, x.float.type)
+  local f = float(c, "modf", value)
+  local zero = g:constant(0, f.type)
   local negative = g:apply("lt", "bool", f, zero)
   local whole = g:select(negative, on_floats(g, "ceil", f), on_floats(g, "floor", f))
   local fraction = g:select(g:apply("eq", "bool", f, whole), zero, on_floats(g, "sub", f, whole))

@@ -75,6 +75,7 @@ end
 
 ---Inlines a call. Where paths return different numbers of results, the list is padded with nil,
 ---and `spare` counts the padding.
+---@return table<any, any>
 local function call(c, closure, arguments)
   local g, prototype, where = c.graph, closure.prototype, c.where
   if closure.builtin then
@@ -97,7 +98,7 @@ local function call(c, closure, arguments)
   c.guard = edge and edge.guard or g.no
   if not edge then return { kind = "results" } end
   local results = { kind = "results", table.unpack(edge.registers) }
-  for _, value in ipairs(results) do
+  for _, value in ipairs(edge.registers) do
     if value.kind == "unusable" then c:refuse("%s", value.message) end
   end
   results.spare = g:apply("sub", "int", g:constant(#results), edge.registers[0])
@@ -205,7 +206,7 @@ return function(body, arguments, split)
   local closure = outside_function(c, c:add_slot { name = "the function", value = body })
   local parameters = {}
   for k = 1, closure.prototype.parameters do
-    local name = flow.variable_name(closure.prototype, 1, k - 1) or "argument " .. k
+    local name = flow.variable_name(closure.prototype, 1, k - 1) or ("argument " .. k)
     parameters[k] = c:add_slot({ name = name, index = k, value = arguments[k] }).lifted
   end
   local returned, results = call(c, closure, parameters), {}

@@ -50,8 +50,8 @@ local function settle(c, frame, shape, registers, variables)
     end
     local pending = shape.run(inside)
     local back, fits = edges.take(g, frame, pending, shape.back), true
-    for _, variable in ipairs(back and variables or {}) do
-      fits = carry.finish(g, variable, back.registers[variable.register]) and fits
+    for _, variable in ipairs(variables) do
+      fits = (not back or carry.finish(g, variable, back.registers[variable.register])) and fits
     end
     for _, variable in ipairs(fits and variables or {}) do
       fits = not carry.finds_counter(variable) and fits

@@ -159,7 +159,7 @@ local function storable(c, array, value)
   local g, element = c.graph, memory.ELEMENTS[array.dtype]
   if element.type ~= "int" then
     local number = operators.number(c, value, "store")
-    local float = values.float(g, number, element.type) --[[@as table]]
+    local float = values.float(g, number, element.type)
     -- A later load gets this very node, and so must find the array's type in it.
     return float.type == element.type and float or g:apply("convert", element.type, float)
   end

@@ -77,9 +77,9 @@ end
 ---@param p perigee.compiler.Polynomial
 ---@return integer? value if it is a constant
 function polynomial.value(p)
-  local key, term = next(p)
+  local key = next(p)
   if not key then return 0 end
-  return key == "" and not next(p, key) and term.coefficient or nil
+  return key == "" and not next(p, key) and p[key].coefficient or nil
 end
 
 ---Whether the coefficients are small enough that a product of two cannot wrap around.

@@ -12,6 +12,7 @@ local prune = require "perigee.compiler.prune"
 ---@field low perigee.compiler.Node[] within the array
 ---@field high perigee.compiler.Node[]
 ---@field active perigee.compiler.Node the box may be touched at all
+---@field touched? perigee.compiler.Node it is active and not empty
 ---@field exact perigee.compiler.Node every element of the box is touched
 ---@field needed perigee.compiler.Node its values from before the call matter
 

@@ -13,6 +13,7 @@ local prune = require "perigee.compiler.prune"
 ---@field loop perigee.compiler.Loop
 ---@field takes perigee.compiler.Node[] the driver's values that it uses
 ---@field can_fail boolean
+---@field streams? boolean
 ---@field uneven boolean its iterations may differ in cost
 ---@field spread? perigee.compiler.Loop an inner loop that the lanes of a GPU's group can share
 
@@ -39,14 +40,16 @@ end
 
 local function values_taken(live, loop)
   local taken, seen = {}, {}
-  local nodes = prune.inside(live, loop)
-  nodes[#nodes + 1] = { start = loop.start, step = loop.step, count = loop.count }
-  for _, node in ipairs(nodes) do
-    for _, operand in ipairs(prune.operands(node)) do
+  local function take(operands)
+    for _, operand in ipairs(operands) do
       if not (seen[operand] or operand.uniform or prune.is_inside(operand, loop)) then
         seen[operand], taken[#taken + 1] = true, operand
       end
     end
+  end
+  take { loop.start, loop.step, loop.count }
+  for _, node in ipairs(prune.inside(live, loop)) do
+    take(prune.operands(node))
   end
   return taken
 end

@@ -60,9 +60,9 @@ end
 ---@param g perigee.compiler.Graph
 ---@param union perigee.compiler.Union
 ---@param type perigee.compiler.Type
----@return perigee.compiler.Node?
+---@return perigee.compiler.Node float nil if the union is never a number
 function values.float(g, union, type)
-  local number = union.float or union.int
+  local number = union.float or union.int --[[@as table]]
   return number and g:convert(number, type)
 end
 

@@ -229,7 +229,7 @@ return function(schedule)
   write_driver(driver)
   local signature = "APART fault drive(%sGLOBAL cell *frame, const values *in)"
   parts[#parts + 1] = driver:finish(signature:format(array_parameters(program)))
-  for k, stage in ipairs(schedule.stages) do
+  for _, stage in ipairs(schedule.stages) do
     table.insert(parts, stage_entry(program, stage))
   end
   table.insert(parts, driver_entry(program))

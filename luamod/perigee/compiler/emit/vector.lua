@@ -73,9 +73,9 @@ end
 local statements = {}
 
 function statements.load(v, load, running)
-  local w, mask, prefix = v.w, conditions(v, running, load)
-  if is_safe(v, load) then
-    mask, prefix = nil, ""
+  local w, mask, prefix = v.w, nil, ""
+  if not is_safe(v, load) then
+    mask, prefix = conditions(v, running, load)
   end
   if not v.lanes.varying[load] then
     w:line("%s %s = 0;", Writer.TYPES[load.type], w:name(load))

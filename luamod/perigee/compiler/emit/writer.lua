@@ -7,6 +7,7 @@
 ---@field depth integer
 ---@field uniform table<perigee.compiler.Node, boolean> those mentioned so far
 ---@field stage? perigee.compiler.Stage
+---@field streams? boolean some store may bypass the cache
 ---@field kept? {name: string, type: string}[] in a driver that pauses: the variables that it saves
 local Writer = {}
 Writer.__index = Writer

@@ -177,7 +177,7 @@ it("mixed precision conserves energy to 1e-4 a body over 100,000 steps", functio
     },
     pair = nbody.lennard_jones { cutoff = 2.5, shift = "force" },
     dt = 0.005,
-    device = "cpu",
+    device = "serial",
   }
   -- Means, since the energy wavers by more than it drifts.
   local function mean_energy()

@@ -61,6 +61,32 @@ describe("a checkpoint", function()
     end)
   end
 
+  it("needs what was written in Lua again, and then goes on bit for bit", function()
+    local folder <close> = files.temporary()
+    local function soft(r, p)
+      return p.height * math.exp(-2 * r * r)
+    end
+    local written = {
+      pair = nbody.pair { energy = soft, parameters = { height = 20 }, cutoff = 2.5 },
+      external = function(x)
+        return 0.1 * math.cos(x)
+      end,
+    }
+    local sim <close> = liquid {}
+    sim:set(written)
+    sim:run(33)
+    sim:save(folder:file "a.ckpt")
+    sim:run(47)
+    for given, missing in pairs { pair = "external", external = "pair" } do
+      assert.fails(function()
+        nbody.restore(folder:file "a.ckpt", { [given] = written[given] })
+      end, "its " .. missing .. " was written in Lua")
+    end
+    local restored <close> = nbody.restore(folder:file "a.ckpt", written)
+    restored:run(47)
+    assert.same(state(sim), state(restored))
+  end)
+
   it("diverges with a new seed", function()
     local folder <close> = files.temporary()
     local function bath(seed)

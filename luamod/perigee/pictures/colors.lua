@@ -6,7 +6,7 @@ local options = require "perigee.options"
 
 local colors = {}
 
----For things that differ in kind. Each stays distinct under the common forms of colour blindness.
+---For things that differ in kind.
 colors.palette =
 { "#2f7fc1", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#f0e442", "#777777" }
 

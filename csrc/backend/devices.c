@@ -3,14 +3,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "base/memory.h"
 
 // In the order of discovery. OpenCL is slow to start, so it is last.
 static const pg_backend *const backends[] = {&pg_cpu_backend, &pg_checking_backend,
                                              &pg_opencl_backend};
-enum { BACKEND_COUNT = PG_COUNT_OF(backends) };
+enum { BACKEND_COUNT = sizeof backends / sizeof(const pg_backend *) };
 
 // The list only grows, so it is read without the lock.
 static pg_device devices[PG_MOST_DEVICES];

@@ -20,15 +20,21 @@ $(SPEC_HOST): spec/support/host.c spec/support/faults.c spec/support/faults.h $(
 	@$(CC) -shared -fPIC -Icsrc -Wall -Wextra $(LUA_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
 	  -Wl,-z,nodelete $(WRAPPED) $(filter-out %.h,$^) $(LIBRARIES) -o $@
 
-# make test SPECS=spec/devices
+# make test SPECS=spec/devices BUSTED_FLAGS=--filter=selector
+SPECS ?= spec
 test: all spec-support spec-host
-	PERIGEE_BUILD=$(BUILD) $(TEST_ENVIRONMENT) $(BUSTED) $(SPECS)
+	@PERIGEE_BUILD=$(BUILD) BUSTED='$(TEST_ENVIRONMENT) $(BUSTED) $(BUSTED_FLAGS)' \
+	  scripts/make/specs $(SPECS)
 
+# For this machine's best instruction set. The rock's specs make a build of their own, so are left out.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
-sanitize:
-	$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g1 $(SANITIZERS)' KERNEL_FLAGS= \
+BEST_ISA = $(shell LUA_CPATH_5_4='$(BUILD)/lib/?.so' \
+  $(LUA) -e 'print(require("perigee.core").device.instruction_sets()[1])')
+sanitize: all
+	PERIGEE_SPEC_CFLAGS='$(SANITIZERS)' $(MAKE) test BUILD=$(BUILD)/sanitize ISAS=$(BEST_ISA) \
+	  CFLAGS='-O1 -g1 $(SANITIZERS)' KERNEL_FLAGS= BUSTED_FLAGS=--exclude-tags=rock \
 	  TEST_ENVIRONMENT='LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
-	    PERIGEE_SPEC_CFLAGS="$(SANITIZERS)" ASAN_OPTIONS=allocator_may_return_null=1 \
+	    ASAN_OPTIONS=allocator_may_return_null=1 \
 	    LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0'
 
 # ThreadSanitizer cannot see inside libgomp or an OpenCL driver, so teams have one thread and the
@@ -36,7 +42,8 @@ sanitize:
 sanitize-threads: $(BUILD)/threads/bin/lua5.4
 	PATH='$(abspath $(<D))':"$$PATH" OMP_NUM_THREADS=1 OCL_ICD_VENDORS=$(<D)/none \
 	  TSAN_OPTIONS=halt_on_error=1 $(MAKE) test BUILD=$(BUILD)/threads ISAS=baseline KERNEL_FLAGS= \
-	  CFLAGS='-O1 -g1 -fsanitize=thread' SPECS='spec/runtime --exclude-tags=opencl,interpreter'
+	  CFLAGS='-O1 -g1 -fsanitize=thread' SPECS=spec/runtime \
+	  BUSTED_FLAGS=--exclude-tags=opencl,interpreter
 
 $(BUILD)/threads/bin/lua5.4: spec/support/lua.c
 	@mkdir -p $(@D)
@@ -52,11 +59,12 @@ lint-lua:
 	@luacheck --quiet --no-color $(LUA_FILES) rockspec/*.rockspec
 
 lint-types: $(BUILD)/flags
-	@lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/types \
-	  --metapath=$(BUILD)/types > $(BUILD)/types.txt || { cat $(BUILD)/types.txt; exit 1; }
+	@lua-language-server --check=. --checklevel=Warning --logpath=$(abspath $(BUILD))/types/log \
+	  --metapath=$(abspath $(BUILD))/types/meta > $(BUILD)/types.txt || \
+	  { cat $(BUILD)/types.txt; exit 1; }
 
 $(TIDIED): tidy/%:
-	@output=$$(clang-tidy --quiet $* -- $(CORE_FLAGS) $(SIMD_DEFINES) 2>&1) || \
+	@output=$$(clang-tidy --quiet $* -- $(filter-out -m%,$(CORE_FLAGS)) $(SIMD_DEFINES) 2>&1) || \
 	  { echo "$$output"; exit 1; }
 
 lint-reference: all

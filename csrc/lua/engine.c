@@ -8,8 +8,9 @@
 
 #define ENGINE "perigee.Engine"
 
-static const char *const field_names[] = {"position", "velocity", "image", "mass",  "mobility",
-                                          "values",   "type",     "index", "force", NULL};
+static const char *const field_names[] = {"position", "velocity", "image", "mass",
+                                          "mobility", "values",   "type",  "index",
+                                          "row",      "force",    NULL};
 
 static pg_engine *open_engine_at(lua_State *L, int index) {
     pg_engine *engine = luaL_checkudata(L, index, ENGINE);
@@ -64,7 +65,7 @@ static int engine_load(lua_State *L) {
     const pg_field field = luaL_checkoption(L, 2, NULL, field_names);
     const pg_view *rows = pg_lua_check_array(L, 3);
     luaL_argcheck(L,
-                  field != PG_INDEX && rows->dtype == pg_field_dtype(system, field) &&
+                  field < PG_INDEX && rows->dtype == pg_field_dtype(system, field) &&
                       rows->offset == 0 && pg_is_dense(rows) &&
                       pg_view_count(rows) == system->count * pg_field_values(system, field).planes,
                   3, "it does not fit the field");

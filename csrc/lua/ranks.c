@@ -108,7 +108,7 @@ static void carry(lua_State *L, pg_parcel parcel) {
     }
     parcel.is_outgoing = from == ranks->rank;
     parcel.peer = parcel.is_outgoing ? check_rank(L, 4) : from;
-    pg_ranks_trade(ranks, &parcel, 1);
+    pg_ranks_finish(ranks, ranks->ship(PG_LANE_COLLECTIVE, &parcel, 1));
 }
 
 static bool is_sender(lua_State *L) { return check_rank(L, 3) == pg_lua_check_ranks(L, 1)->rank; }

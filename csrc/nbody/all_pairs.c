@@ -28,7 +28,8 @@ static void plan_tournament(all_pairs *self, const pg_system *system) {
 // Where the bodies alone are too few to fill a GPU, its groups also share out the sources.
 static void plan_rows(all_pairs *self, const pg_system *system) {
     const size_t count = (size_t)system->count, lanes = system->device->group_size;
-    const size_t blocks = parts_of(count, lanes > 1 ? 2 * lanes : 16);
+    const size_t blocks =
+        parts_of(system->targets ? (size_t)system->targets : count, lanes > 1 ? 2 * lanes : 16);
     const size_t wanted = 8 * (size_t)system->device->units;
     if (lanes > 1)
         self->job.slices = (i64)at_most(parts_of(wanted, blocks), parts_of(self->job.count, lanes));
@@ -83,6 +84,7 @@ static pg_status meet(all_pairs *self, pg_system *system, all_pairs_values *job,
 static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals) {
     all_pairs *self = (all_pairs *)method;
     self->job.tallied = totals != NULL;
+    if (system->targets) self->job.count = system->count;
     if (totals) *totals = (pg_totals){0};
     if (!self->few) PG_TRY(pack(self, system));
     PG_TRY(meet(self, system, &self->job, totals));
@@ -102,7 +104,8 @@ static void release(pg_method *method, pg_system *system) {
 static pg_status plan(all_pairs *self, pg_system *system) {
     const pg_device_law *law = &self->method.law;
     const char *file = "pair/all_pairs.c";
-    const bool on_cpu = system->device->dialect == PG_DIALECT_C && system->apart == 0;
+    const bool on_cpu =
+        system->device->dialect == PG_DIALECT_C && !system->apart && !system->targets;
     if (on_cpu && system->count <= FEW) return pg_law_kernel(system, law, file, "few", &self->few);
     (on_cpu ? plan_tournament : plan_rows)(self, system);
     if (law->arithmetic == PG_MIXED)
@@ -126,13 +129,16 @@ pg_status pg_all_pairs_create(pg_system *system, const pg_law *law, pg_precision
     self->job = (all_pairs_values){
         .count = system->count - law->massless,
         .stride = system->stride,
-        .last = system->count - system->apart,
+        .last = system->targets ? system->targets : system->count - system->apart,
+        .first_source = system->targets,
+        .untallied = system->targets ? law->massless : 0,
         .slices = 1,
         .bound_groups = (i64)at_most(system->groups, MOST_BOUND_GROUPS),
         .widest = to_scalar(PG_WIDEST_IN_F32 * law->resolution),
         .law = self->method.law.values,
     };
-    if (law->massless > 0) PG_TRY(pg_system_put_massless_last(system));
+    if (law->massless > 0 && !system->targets)
+        PG_TRY(pg_system_put_massless_last(system, &self->job.count));
     PG_TRY(plan(self, system));
     const size_t plane = (size_t)system->stride * pg_real_size(arithmetic);
     PG_TRY(pg_room_reserve(system, &self->packed, (PACKED_VALUES + law->value_count) * plane));

@@ -29,7 +29,8 @@ static pg_status reserve_scratch(cluster_pairs *self, pg_system *system) {
     size_t most = 0;
     for (i32 p = 0; p < job->patch_count; p++)
         if (job->patches[p].member_count > most) most = job->patches[p].member_count;
-    if (most <= job->most_members) return PG_OK;
+    if (most <= job->most_members && self->work.groups * job->scratch_bytes <= self->scratch.bytes)
+        return PG_OK;
     most = (most + most / 8 + 15) / 16 * 16;
     const size_t quads = 4 + (size_t)self->method.law.law->value_count, widest_vector = 64;
     const size_t bytes =
@@ -50,7 +51,8 @@ static pg_status search(cluster_pairs *self, pg_system *system) {
     pg_patchwork_deal(work);
     PG_TRY(PG_LAUNCH(system->place, self->bound, work->groups, job, listed, self->boxes.buffer));
     pg_patchwork_deal(work);
-    PG_TRY(PG_LAUNCH(system->place, self->search, work->groups, job, listed, self->boxes.buffer));
+    PG_TRY(PG_LAUNCH(system->place, self->search, work->groups, job, listed,
+                     pg_field_buffer(system, PG_TYPE), self->boxes.buffer));
     if (short_of_memory) return pg_fail(PG_NO_MEMORY, "not enough memory for the neighbour lists");
     link_halos(&job);
     PG_TRY(reserve_scratch(self, system));
@@ -104,7 +106,7 @@ static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals
 
 static void release(pg_method *method, pg_system *system) {
     cluster_pairs *self = (cluster_pairs *)method;
-    for (size_t group = 0; self->work.job.spaces && group < self->work.groups; group++)
+    for (int group = 0; self->work.job.spaces && group < system->device->units; group++)
         for (int k = 0; k < SEARCH_SPACES; k++) free(self->work.job.spaces[group][k].memory);
     free(self->work.job.spaces);
     pg_patchwork_free(&self->work, system);
@@ -124,7 +126,7 @@ pg_status pg_cluster_pairs_create(pg_system *system, const pg_law *law, pg_preci
     pg_device_law *ready = &self->method.law;
     PG_TRY(pg_device_law_create(system, law, arithmetic, ready));
     PG_TRY(pg_patchwork_create(&self->work, system, ready));
-    PG_TRY(PG_NEW(self->work.job.spaces, self->work.groups));
+    PG_TRY(PG_NEW(self->work.job.spaces, system->device->units));
     const pg_source searching = {.unit = "cluster/search",
                                  .variant = pg_precision_names[arithmetic]};
     PG_TRY(pg_place_kernel(system->place, &searching, "bound_clusters", &self->bound));

@@ -13,7 +13,6 @@ pg_status pg_engine_create(pg_engine *engine, pg_runtime *runtime, const pg_devi
     pg_place *place;
     PG_TRY(pg_place_of(runtime, device, &place));
     PG_TRY(pg_system_create(system, place, precision, count));
-    engine->motion = (advance_values){.count = count, .stride = system->stride};
     PG_TRY(pg_room_reserve(system, &engine->faults, system->groups * sizeof(fault)));
     return pg_system_kernel(system, "integrate/advance", "advance", &engine->advance);
 }
@@ -76,17 +75,25 @@ typedef struct {
 static pg_status do_errand(pg_place *place, pg_buffer *const *buffers, void *arguments) {
     (void)place, (void)buffers;
     const errand *job = arguments;
-    return job->work(job->engine, job->arguments);
+    PG_TRY(job->work(job->engine, job->arguments));
+    // A rank can then read its forces without the others, and no body migrates in the meantime.
+    return job->engine->system.ranks ? pg_engine_forces(job->engine, false) : PG_OK;
 }
 
 pg_status pg_engine_submit(pg_engine *engine, const char *label, pg_engine_work *work,
                            void *arguments) {
-    PG_TRY(pg_engine_take_writes(engine));
+    const pg_transport *ranks = engine->system.ranks;
+    const int64_t migrations = engine->system.migrations;
+    PG_TRY(pg_ranks_agree(ranks, label, pg_engine_take_writes(engine)));
+    if (ranks && pg_ranks_integer(ranks, !engine->has_forces, PG_MAX))
+        pg_engine_forget_forces(engine);
     errand job = {engine, work, arguments};
-    return pg_run(engine->runtime, &(pg_task){.label = label,
-                                              .place = engine->system.place,
-                                              .body = do_errand,
-                                              .arguments = &job});
+    const pg_status status = pg_run(engine->runtime, &(pg_task){.label = label,
+                                                                .place = engine->system.place,
+                                                                .body = do_errand,
+                                                                .arguments = &job});
+    if (engine->system.migrations != migrations) pg_engine_retire_mirrors(engine);
+    return status;
 }
 
 static pg_status find_forces(pg_engine *engine, void *unused) {
@@ -95,6 +102,9 @@ static pg_status find_forces(pg_engine *engine, void *unused) {
 }
 
 pg_status pg_engine_update_forces(pg_engine *engine) {
-    PG_TRY(pg_engine_take_writes(engine));
-    return engine->has_forces ? PG_OK : pg_engine_submit(engine, "nbody forces", find_forces, NULL);
+    if (!engine->system.ranks) {
+        PG_TRY(pg_engine_take_writes(engine));
+        if (engine->has_forces) return PG_OK;
+    }
+    return pg_engine_submit(engine, "nbody forces", find_forces, NULL);
 }

@@ -6,7 +6,7 @@ static pg_status compute(pg_engine *engine, pg_precision arithmetic, bool tallie
     PG_TRY(pg_engine_settle(engine));
     engine->has_forces = engine->has_totals = false;
     engine->totals = (pg_totals){0};
-    if (!engine->law.table || system->count == engine->law.massless) {
+    if (!engine->law.table || (system->count == engine->law.massless && !system->ranks)) {
         PG_TRY(pg_system_clear(system, PG_FORCE));
     } else {
         if (!engine->method)
@@ -43,9 +43,15 @@ pg_status pg_engine_find_not_finite(pg_engine *engine, pg_field field, int64_t *
     return pg_system_least_found(system, body);
 }
 
+static pg_status find_bad_force(pg_engine *engine, int64_t *body) {
+    PG_TRY(pg_engine_find_not_finite(engine, PG_FORCE, body));
+    *body = pg_ranks_integer(engine->system.ranks, *body, PG_MIN);
+    return PG_OK;
+}
+
 static pg_status fail_for_force(pg_engine *engine, int64_t body) {
-    int64_t twin;
-    PG_TRY(pg_system_find_twin(&engine->system, body, &twin));
+    int64_t twin = NO_BODY;
+    if (!engine->system.ranks) PG_TRY(pg_system_find_twin(&engine->system, body, &twin));
     if (twin != NO_BODY && engine->law.table)
         return pg_fail(PG_NOT_FINITE,
                        "bodies %lld and %lld coincide at step %lld, so the force between them is "
@@ -79,10 +85,10 @@ pg_status pg_engine_forces(pg_engine *engine, bool tallied) {
     const pg_status reviewed = pg_method_review(engine->method, &engine->system);
     if (reviewed != PG_OK) pg_engine_forget_forces(engine);
     PG_TRY(reviewed);
-    PG_TRY(pg_engine_find_not_finite(engine, PG_FORCE, &body));
+    PG_TRY(find_bad_force(engine, &body));
     if (precision == PG_MIXED && (body != NO_BODY || !has_finite_totals(engine))) {
         PG_TRY(compute_in_double(engine));
-        PG_TRY(pg_engine_find_not_finite(engine, PG_FORCE, &body));
+        PG_TRY(find_bad_force(engine, &body));
     }
     if (body == NO_BODY && has_finite_totals(engine)) return PG_OK;
     pg_engine_forget_forces(engine);

@@ -11,14 +11,15 @@ typedef struct {
     char *text;    // or what defines one, as kernels/laws/law.h says
     int types, parameter_count, value_count;
     int shift;
-    bool needs_double; // f32 cannot hold it
-    double length;     // a power of two
-    double resolution; // the distance over which the force changes much, or 0 if there is none
-    double cutoff;     // the largest, or 0 for none
-    double theta;      // gravity: a tree's opening angle, or 0 for every pair
-    double mass_unit;  // gravity: that of its values; otherwise 0
-    int64_t massless;  // gravity: how many bodies have a value of 0, and so pull on nothing
-    double *table;     // ROW_PARAMETERS + parameter_count rows of types^2
+    bool has_two_sides; // no cutoff is above zero within either half of the types
+    bool needs_double;  // f32 cannot hold it
+    double length;      // a power of two
+    double resolution;  // the distance over which the force changes much, or 0 if there is none
+    double cutoff;      // the largest, or 0 for none
+    double theta;       // gravity: a tree's opening angle, or 0 for every pair
+    double mass_unit;   // gravity: that of its values; otherwise 0
+    int64_t massless;   // gravity: how many bodies have a value of 0, and so pull on nothing
+    double *table;      // ROW_PARAMETERS + parameter_count rows of types^2
 } pg_law;
 
 void pg_law_free(pg_law *law);

@@ -22,7 +22,7 @@ static pg_status move_rows(pg_place *place, pg_buffer *const *rows, void *argume
     PG_TRY(pg_field_kernel(system, PG_FORCE, "zero_massless", &kernel));
     field_values values = pg_field_values(system, PG_FORCE);
     return PG_LAUNCH(place, kernel, system->groups, values, pg_field_buffer(system, PG_MASS),
-                     pg_field_buffer(system, PG_INDEX), rows[0]);
+                     pg_row_buffer(system), rows[0]);
 }
 
 static pg_status submit_transfer(transfer job, const pg_view *rows, pg_task_body *body) {
@@ -68,9 +68,18 @@ pg_status pg_engine_take_writes(pg_engine *engine) {
     return PG_OK;
 }
 
+// One rank may be reading alone, so it cannot start work that needs the others.
+static pg_status require_forces(pg_engine *engine) {
+    if (!engine->system.ranks) return pg_engine_update_forces(engine);
+    PG_TRY(pg_engine_take_writes(engine));
+    if (engine->has_forces) return PG_OK;
+    return pg_fail(PG_INVALID, "the positions have changed; with comm, call sim:forces() on every "
+                               "rank before reading sim.force");
+}
+
 static pg_status fill(pg_engine *engine, pg_field field) {
     pg_mirror *mirror = mirror_of(engine, field);
-    if (field == PG_FORCE) PG_TRY(pg_engine_update_forces(engine));
+    if (field == PG_FORCE) PG_TRY(require_forces(engine));
     if (!mirror->stale) return PG_OK;
     pg_status status = submit_transfer((transfer){engine, field, false}, &mirror->view, move_rows);
     mirror->stale = status != PG_OK;
@@ -127,5 +136,21 @@ void pg_engine_detach_mirrors(pg_engine *engine) {
             pg_storage_set_producer(storage, (pg_producer){refuse, NULL});
         pg_storage_release(storage);
         mirror->view.storage = NULL;
+    }
+}
+
+static pg_status refuse_migrated(void *owner, pg_storage *storage, bool writes) {
+    (void)owner, (void)storage, (void)writes;
+    return pg_fail(PG_INVALID, "bodies have changed ranks since this array was taken from its "
+                               "simulation; take it again, or keep a copy");
+}
+
+void pg_engine_retire_mirrors(pg_engine *engine) {
+    pg_mirror *mirrors[] = {&engine->position, &engine->velocity, &engine->force};
+    for (size_t k = 0; k < PG_COUNT_OF(mirrors); k++) {
+        pg_storage *storage = mirrors[k]->view.storage;
+        if (storage) pg_storage_set_producer(storage, (pg_producer){refuse_migrated, NULL});
+        pg_storage_release(storage);
+        mirrors[k]->view.storage = NULL;
     }
 }

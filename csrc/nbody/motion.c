@@ -5,6 +5,7 @@ static pg_status advance(pg_engine *engine, double drift) {
     const pg_system *system = &engine->system;
     advance_values *motion = &engine->motion;
     if (motion->kick_count == 0) motion->step = engine->step + 1;
+    motion->count = system->count, motion->stride = system->stride;
     motion->drift = to_scalar(drift);
     pg_status status =
         PG_LAUNCH(system->place, engine->advance, system->groups, *motion,
@@ -42,9 +43,9 @@ static const fault *earliest(const fault *faults, size_t count) {
     return first;
 }
 
-// Only where looking costs nothing.
+// Only where looking costs nothing, and no other rank would go on.
 bool pg_engine_has_fault(const pg_engine *engine) {
-    return engine->system.device->host_memory &&
+    return engine->system.device->host_memory && !engine->system.ranks &&
            earliest(engine->faults.buffer, engine->system.groups);
 }
 
@@ -53,7 +54,7 @@ static pg_status blame_step(int64_t step) {
                    (long long)step, pg_message());
 }
 
-pg_status pg_engine_end_motion(pg_engine *engine, pg_status status) {
+static pg_status end_own_motion(pg_engine *engine, pg_status status) {
     pg_system *system = &engine->system;
     const pg_status settled = pg_engine_settle(engine);
     const pg_status reviewed = status == PG_OK ? pg_method_review(engine->method, system) : PG_OK;
@@ -70,4 +71,8 @@ pg_status pg_engine_end_motion(pg_engine *engine, pg_status status) {
                    "the simulation blew up at step %lld: the motion of body %lld is not finite; "
                    "look for bodies that are too close, or try a smaller dt",
                    (long long)found.step, (long long)found.body + 1);
+}
+
+pg_status pg_engine_end_motion(pg_engine *engine, pg_status status) {
+    return pg_ranks_agree(engine->system.ranks, "nbody motion", end_own_motion(engine, status));
 }

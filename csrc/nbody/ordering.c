@@ -78,18 +78,20 @@ static pg_status reorder_from_host(pg_system *system, const i32 *order) {
     return status;
 }
 
-pg_status pg_system_put_massless_last(pg_system *system) {
+pg_status pg_system_put_massless_last(pg_system *system, int64_t *massive) {
     const pg_dtype dtype = pg_field_dtype(system, PG_VALUES);
     const void *values;
     PG_TRY(pg_system_peek(system, pg_field_buffer(system, PG_VALUES),
                           (size_t)system->count * pg_dtype_size(dtype), &values));
     i32 *order, placed = 0;
     PG_TRY(PG_NEW(order, system->count));
-    for (int massless = 0; massless <= 1; massless++)
+    for (int massless = 0; massless <= 1; massless++) {
+        *massive = placed;
         for (i32 i = 0; i < system->count; i++) {
             double value = dtype == PG_F32 ? ((const f32 *)values)[i] : ((const f64 *)values)[i];
             if ((value == 0) == massless) order[placed++] = i;
         }
+    }
     pg_status status = reorder_from_host(system, order);
     free(order);
     return status;
@@ -111,8 +113,8 @@ pg_status pg_system_mark_listed(pg_system *system) {
 
 pg_status pg_system_has_outrun(pg_system *system, double cutoff, double skin, bool *outrun) {
     const double limit = (system->dilation * (cutoff + skin) - cutoff) / 2;
-    *outrun = true;
-    if (!system->is_listed || limit <= 0) return PG_OK;
+    *outrun = !system->is_listed || !system->is_watched;
+    if (!system->is_listed || system->is_watched || limit <= 0) return PG_OK;
     if (!system->strays_kernel)
         PG_TRY(
             pg_system_kernel(system, "bodies/positions", "count_strays", &system->strays_kernel));
@@ -138,7 +140,7 @@ pg_status pg_system_fail_far(pg_system *system, int64_t slot) {
 }
 
 pg_status pg_sorter_start(pg_system *system, pg_sorter *sorter) {
-    const size_t count = (size_t)system->count;
+    const size_t count = (size_t)system->stride;
     PG_TRY(pg_room_reserve(system, &sorter->keys, count * sizeof(u64)));
     PG_TRY(pg_room_reserve(system, &sorter->spare_keys, count * sizeof(u64)));
     PG_TRY(pg_room_reserve(system, &sorter->order, count * sizeof(i32)));

@@ -14,7 +14,7 @@ pg_status pg_system_bounds(pg_system *system, pg_field field, double low[3], dou
 pg_status pg_system_reorder(pg_system *system, pg_buffer *order);
 
 // Moves the bodies whose first value is 0 behind the others, and otherwise keeps their order.
-pg_status pg_system_put_massless_last(pg_system *system);
+pg_status pg_system_put_massless_last(pg_system *system, int64_t *massive);
 
 // Notes the positions and the box as they are now.
 pg_status pg_system_mark_listed(pg_system *system);

@@ -9,13 +9,11 @@ enum { LEAST_SHARE = 200 };
 
 pg_status pg_patchwork_create(pg_patchwork *work, const pg_system *system,
                               const pg_device_law *law) {
-    const size_t worth = (size_t)system->count / LEAST_SHARE, units = (size_t)system->device->units;
-    work->groups = worth < 1 ? 1 : worth < units ? worth : units;
-    work->job = (cluster_values){.count = system->count,
-                                 .stride = system->stride,
-                                 .law = law->values,
-                                 .cutoff = law->law->cutoff / law->law->length};
-    return pg_allocate_bulk(work->groups * sizeof(patch_queue), (void **)&work->job.queues);
+    work->job = (cluster_values){.law = law->values,
+                                 .cutoff = law->law->cutoff / law->law->length,
+                                 .near_types = law->law->has_two_sides ? law->law->types / 2 : 0};
+    return pg_allocate_bulk(system->device->units * sizeof(patch_queue),
+                            (void **)&work->job.queues);
 }
 
 static void drop_patches_from(pg_patchwork *work, size_t first) {
@@ -148,9 +146,13 @@ static pg_status sort_by_cell(pg_patchwork *work, pg_system *system, const doubl
     return PG_OK;
 }
 
-static pg_status choose_grid(pg_patchwork *work, const pg_cell *cell, const pg_law *law,
-                             double roominess) {
+static pg_status choose_grid(pg_patchwork *work, const pg_system *system, const pg_cell *cell,
+                             const pg_law *law) {
     cluster_values *job = &work->job;
+    const double roominess = system->roominess;
+    const size_t worth = (size_t)system->count / LEAST_SHARE, units = (size_t)system->device->units;
+    work->groups = worth < 1 ? 1 : worth < units ? worth : units;
+    job->count = system->count, job->stride = system->stride;
     memcpy(job->vectors, cell->edge, sizeof job->vectors);
     job->dilation = 1;
     job->skin = pg_grid_skin(law, roominess) / law->length;
@@ -169,7 +171,7 @@ pg_status pg_patchwork_sort(pg_patchwork *work, pg_system *system, const pg_law 
     const bool *periodic = system->cell.periodic;
     system->roominess = system->is_listed ? roominess_of(&work->job, law) : 1;
     system->is_listed = false;
-    PG_TRY(choose_grid(work, &system->cell, law, system->roominess));
+    PG_TRY(choose_grid(work, system, &system->cell, law));
     PG_TRY(pg_system_wrap(system));
     if (!(periodic[0] && periodic[1] && periodic[2]))
         PG_TRY(pg_system_bounds(system, PG_POSITION, low, high));
@@ -179,16 +181,17 @@ pg_status pg_patchwork_sort(pg_patchwork *work, pg_system *system, const pg_law 
 
     pg_kernel *arrange;
     PG_TRY(pg_system_kernel(system, "cluster/arrange", "arrange_clusters", &arrange));
-    PG_TRY(pg_room_reserve(system, &work->arranging, (size_t)system->count * ARRANGE_BYTES));
+    PG_TRY(pg_room_reserve(system, &work->arranging, (size_t)system->stride * ARRANGE_BYTES));
     pg_patchwork_deal(work);
     PG_TRY(PG_LAUNCH(system->place, arrange, work->groups, work->job,
-                     pg_field_buffer(system, PG_POSITION), order, work->arranging.buffer));
+                     pg_field_buffer(system, PG_POSITION), pg_field_buffer(system, PG_TYPE), order,
+                     work->arranging.buffer));
     PG_TRY(pg_system_reorder(system, order));
     return pg_system_mark_listed(system);
 }
 
 pg_status pg_patchwork_recover(pg_patchwork *work, pg_system *system, const pg_law *law) {
-    PG_TRY(choose_grid(work, &system->listed_cell, law, system->roominess));
+    PG_TRY(choose_grid(work, system, &system->listed_cell, law));
     // Another device, or another number of threads, may have sorted them for other cells.
     const sequence bodies = {system, &work->job.cells, PG_LISTED, NULL};
     i64 before[3], cell[3];

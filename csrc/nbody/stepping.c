@@ -85,11 +85,12 @@ static pg_status take_batch(pg_engine *engine, int64_t *remaining) {
 pg_status pg_engine_run(pg_engine *engine, int64_t *remaining) {
     const double turn = 0.05, start = pg_clock();
     if (*remaining > 0) PG_TRY(pg_engine_forces(engine, false));
-    for (double now = start; *remaining > 0 && now - start < turn;) {
+    for (double now = 0; *remaining > 0 && now < turn;) {
         const bool is_whole = *remaining >= engine->batch;
         PG_TRY(pg_engine_end_motion(engine, take_batch(engine, remaining)));
         const double before = now;
-        now = pg_clock();
+        now = pg_clock() - start;
+        pg_ranks_combine(engine->system.ranks, &now, 1, PG_MAX);
         if (is_whole && now - before < turn / 4) engine->batch *= 2;
         if (now - before > turn)
             engine->batch = (int64_t)ceil((double)engine->batch * turn / (now - before) / 2);

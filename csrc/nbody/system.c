@@ -14,7 +14,7 @@ void pg_reciprocal(const double vectors[3][3], double reciprocal[3][3]) {
 }
 
 pg_dtype pg_field_dtype(const pg_system *system, pg_field field) {
-    if (field == PG_TYPE || field == PG_INDEX) return PG_I32;
+    if (field == PG_TYPE || field == PG_INDEX || field == PG_ROW) return PG_I32;
     return system->precision == PG_SINGLE ? PG_F32 : PG_F64;
 }
 
@@ -22,6 +22,7 @@ field_values pg_field_values(const pg_system *system, pg_field field) {
     bool is_number =
         field == PG_MASS || field == PG_MOBILITY || field == PG_TYPE || field == PG_INDEX;
     int planes = field == PG_VALUES ? system->value_count : is_number ? 1 : 3;
+    if (field == PG_ROW) planes = system->has_rows;
     return (field_values){system->count, system->stride, planes};
 }
 
@@ -94,6 +95,47 @@ pg_status pg_system_set_value_count(pg_system *system, int count) {
     return status;
 }
 
+// Room for a vector past the end, in an odd number of cache lines so that the planes do not all
+// fall in the same sets of the cache.
+static int64_t stride_for(int64_t count) { return (count + 31) / 32 * 32 + 48; }
+
+pg_status pg_system_number(pg_system *system, pg_field field) {
+    pg_kernel *number;
+    PG_TRY(reserve_field(system, field));
+    PG_TRY(pg_field_kernel(system, field, "number", &number));
+    field_values values = pg_field_values(system, field);
+    return PG_LAUNCH(system->place, number, system->groups, values, pg_field_buffer(system, field));
+}
+
+static pg_status widen_field(pg_system *system, pg_field field, int64_t old_stride) {
+    const size_t size = pg_dtype_size(pg_field_dtype(system, field));
+    pg_room old = system->fields[field];
+    system->fields[field] = (pg_room){0};
+    pg_status status = reserve_field(system, field);
+    pg_copy copy = {PG_WITHIN_DEVICE, .bytes = size * system->count, .slices = 1};
+    copy.rows = (size_t)pg_field_values(system, field).planes;
+    copy.from = (pg_copy_end){old.buffer, 0, size * old_stride, copy.rows * size * old_stride};
+    copy.to = (pg_copy_end){pg_field_buffer(system, field), 0, size * system->stride,
+                            copy.rows * size * system->stride};
+    if (status == PG_OK && copy.rows > 0) status = pg_place_copy(system->place, &copy);
+    pg_room_free(system, &old);
+    return status;
+}
+
+pg_status pg_system_resize(pg_system *system, int64_t count) {
+    const int64_t old_stride = system->stride;
+    if (stride_for(count) > old_stride) {
+        system->stride = stride_for(count + count / 16);
+        system->is_listed = false;
+        for (pg_field field = 0; field < PG_FIELD_COUNT; field++)
+            pg_room_free(system, &system->spares[field]);
+        for (pg_field field = 0; field < PG_LISTED; field++)
+            PG_TRY(widen_field(system, field, old_stride));
+    }
+    system->count = count;
+    return PG_OK;
+}
+
 pg_status pg_system_create(pg_system *system, pg_place *place, pg_precision precision,
                            int64_t count) {
     *system = (pg_system){
@@ -101,19 +143,14 @@ pg_status pg_system_create(pg_system *system, pg_place *place, pg_precision prec
         .device = pg_place_device(place),
         .precision = precision,
         .count = count,
-        // Room for a vector past the end, in an odd number of cache lines so that the planes do not
-        // all fall in the same sets of the cache.
-        .stride = (count + 31) / 32 * 32 + 48,
+        .stride = stride_for(count),
         .groups = pg_place_groups(place, (size_t)count, 20),
         .cell = pg_open_space,
         .roominess = 1,
     };
     for (pg_field field = 0; field < PG_LISTED; field++) PG_TRY(reserve_field(system, field));
     PG_TRY(pg_room_reserve(system, &system->partials, system->groups * MOTION_SUMS * sizeof(f64)));
-    pg_kernel *number;
-    PG_TRY(pg_field_kernel(system, PG_INDEX, "number", &number));
-    field_values values = pg_field_values(system, PG_INDEX);
-    return PG_LAUNCH(place, number, system->groups, values, pg_field_buffer(system, PG_INDEX));
+    return pg_system_number(system, PG_INDEX);
 }
 
 void pg_system_destroy(pg_system *system) {
@@ -129,7 +166,8 @@ void pg_system_destroy(pg_system *system) {
 
 pg_status pg_system_move_rows(const pg_system *system, pg_field field, bool inward,
                               pg_buffer *rows) {
-    pg_buffer *planes = pg_field_buffer(system, field), *index = pg_field_buffer(system, PG_INDEX);
+    pg_buffer *planes = pg_field_buffer(system, field);
+    pg_buffer *index = pg_row_buffer(system);
     pg_kernel *kernel;
     if (field == PG_POSITION) {
         PG_TRY(pg_system_kernel(system, "bodies/positions",
@@ -151,9 +189,13 @@ pg_status pg_system_peek(pg_system *system, pg_buffer *buffer, size_t bytes, con
     return pg_place_read(system->place, system->read, buffer, 0, bytes);
 }
 
+static bool has_narrow_totals(const pg_system *system) {
+    return system->precision == PG_SINGLE && system->device->dialect == PG_DIALECT_OPENCL;
+}
+
 pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups, int width,
                            double *sums) {
-    bool narrow = system->precision == PG_SINGLE && system->device->dialect == PG_DIALECT_OPENCL;
+    const bool narrow = has_narrow_totals(system);
     const void *read;
     PG_TRY(pg_system_peek(system, partials, groups * width * (narrow ? 4 : 8), &read));
     for (int k = 0; k < width; k++) {
@@ -161,10 +203,21 @@ pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups
         for (size_t at = k; at < groups * width; at += width)
             sums[k] += narrow ? ((const f32 *)read)[at] : ((const f64 *)read)[at];
     }
+    pg_ranks_combine(system->ranks, sums, (size_t)width, PG_ADD);
     return PG_OK;
 }
 
+static pg_status fold_over_ranks(pg_system *system) {
+    pg_buffer *partials = system->partials.buffer;
+    f64 sum;
+    PG_TRY(pg_system_add_up(system, partials, system->groups, 1, &sum));
+    return has_narrow_totals(system)
+               ? pg_place_write(system->place, partials, 0, &(f32){(f32)sum}, sizeof(f32))
+               : pg_place_write(system->place, partials, 0, &sum, sizeof sum);
+}
+
 pg_status pg_system_fold(pg_system *system) {
+    if (system->ranks) return fold_over_ranks(system);
     if (!system->fold_kernel)
         PG_TRY(pg_system_kernel(system, "control/baths", "fold", &system->fold_kernel));
     field_values values = {.count = (i64)system->groups};

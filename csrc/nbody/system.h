@@ -5,6 +5,7 @@
 
 #include "bodies/values.h"
 #include "nbody/cell.h"
+#include "ranks/ranks.h"
 #include "runtime/place.h"
 #include "runtime/view.h"
 
@@ -29,6 +30,7 @@ typedef enum {
     PG_VALUES,   // the law's, a plane each
     PG_TYPE,     // i32, from 1
     PG_INDEX,    // i32, from 0: a body's row in the user's order
+    PG_ROW,      // i32, where ranks share the bodies: its row among this rank's
     PG_FORCE,    // this and the next are not kept when the bodies are reordered
     PG_LISTED,   // the positions when they were last sorted
     PG_FIELD_COUNT
@@ -48,9 +50,16 @@ typedef struct {
     size_t groups; // for a pass over the bodies
     int value_count;
     pg_room fields[PG_FIELD_COUNT], spares[PG_FIELD_COUNT];
-    pg_cell cell; // positions are wrapped about zero, whatever its origin
+    pg_cell cell;         // positions are wrapped about zero, whatever its origin
     struct pg_team *team; // the devices that share its forces, or NULL
     int64_t apart;        // with no cutoff, so many at the end meet the others but not each other
+    int64_t targets; // with no cutoff, if not 0: only these first ones feel forces, from the rest
+
+    // Where ranks share the bodies, these are one rank's, and their count changes as they migrate.
+    const pg_transport *ranks; // NULL while a method for a single process works on them
+    bool has_rows;
+    int64_t migrations;
+    bool is_watched; // the caller says when the list is stale, by clearing `is_listed`
 
     // With PG_LISTED, this is all that a neighbour list depends on, so a checkpoint can hold it.
     bool is_listed;
@@ -59,8 +68,8 @@ typedef struct {
     double roominess; // how much farther apart than in a liquid the list took the bodies to be
 
     struct {
-        double search_seconds, force_seconds;
-        int64_t searches;
+        double search_seconds, force_seconds, wait_seconds;
+        int64_t searches, messages, bytes_sent;
     } profile;
 
     pg_room partials; // what each group of a pass has found
@@ -76,6 +85,11 @@ void pg_system_destroy(pg_system *system);
 
 static inline pg_buffer *pg_field_buffer(const pg_system *system, pg_field field) {
     return system->fields[field].buffer;
+}
+
+// Each body's row in the arrays that this process shows.
+static inline pg_buffer *pg_row_buffer(const pg_system *system) {
+    return pg_field_buffer(system, system->has_rows ? PG_ROW : PG_INDEX);
 }
 pg_dtype pg_field_dtype(const pg_system *system, pg_field field);
 field_values pg_field_values(const pg_system *system, pg_field field);
@@ -97,6 +111,12 @@ void pg_room_free(const pg_system *system, pg_room *room);
 pg_status pg_system_set_value_count(pg_system *system, int count);
 pg_status pg_system_clear(pg_system *system, pg_field field);
 
+// Gives each body its slot as a field of i32.
+pg_status pg_system_number(pg_system *system, pg_field field);
+
+// Keeps the first bodies. After a failure, the system can only be destroyed.
+pg_status pg_system_resize(pg_system *system, int64_t count);
+
 // Between a field and a buffer of rows in the user's order, where positions are unwrapped.
 pg_status pg_system_move_rows(const pg_system *system, pg_field field, bool inward,
                               pg_buffer *rows);
@@ -104,7 +124,8 @@ pg_status pg_system_move_rows(const pg_system *system, pg_field field, bool inwa
 // The first bytes of a buffer, on the host until the next such call.
 pg_status pg_system_peek(pg_system *system, pg_buffer *buffer, size_t bytes, const void **content);
 
-// Adds up, in order, the `width` totals that each of `groups` groups left in a buffer.
+// Adds up, in order, the `width` totals that each of `groups` groups left in a buffer, and
+// those of the other ranks.
 pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups, int width,
                            double *sums);
 

@@ -41,7 +41,6 @@ pg_status pg_ranks_agree(const pg_transport *ranks, const char *call, pg_status 
     return pg_fail(failure.status, "%s (on rank %d)", failure.message, first);
 }
 
-void pg_ranks_trade(const pg_transport *ranks, const pg_parcel *parcels, size_t count) {
-    if (!ranks->finish(ranks->ship(PG_LANE_COLLECTIVE, parcels, count)))
-        ranks->abort("the ranks disagree about the size of a message");
+void pg_ranks_finish(const pg_transport *ranks, pg_shipment *shipment) {
+    if (!ranks->finish(shipment)) ranks->abort("the ranks disagree about the size of a message");
 }

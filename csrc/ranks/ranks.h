@@ -30,7 +30,7 @@ static inline void pg_ranks_insist(const pg_transport *ranks, pg_status status) 
     if (status != PG_OK) ranks->abort(pg_message());
 }
 
-// Ships parcels whose sizes both ends know, and waits for them.
-void pg_ranks_trade(const pg_transport *ranks, const pg_parcel *parcels, size_t count);
+// Waits for parcels whose sizes both ends know.
+void pg_ranks_finish(const pg_transport *ranks, pg_shipment *shipment);
 
 #endif

@@ -26,6 +26,7 @@ pg_status pg_place_fixed_kernel(pg_place *place, const pg_fixed_kernel *fixed, p
 // Buffers outside coherence, for what a piece of work keeps to itself. Freeing NULL does nothing.
 pg_status pg_place_alloc(pg_place *place, size_t bytes, pg_buffer **buffer);
 void pg_place_free(pg_place *place, pg_buffer *buffer, size_t bytes);
+pg_status pg_place_copy(pg_place *place, const pg_copy *copy);
 pg_status pg_place_write(pg_place *place, pg_buffer *to, size_t offset, const void *from,
                          size_t bytes);
 pg_status pg_place_read(pg_place *place, void *to, pg_buffer *from, size_t offset, size_t bytes);

@@ -125,6 +125,5 @@ pg_status pg_runtime_charge(pg_runtime *runtime, size_t bytes);
 void pg_runtime_refund(pg_runtime *runtime, size_t bytes);
 
 void pg_place_close(pg_place *place);
-pg_status pg_place_copy(pg_place *place, const pg_copy *copy);
 
 #endif

@@ -115,8 +115,20 @@ static void arrange(point *points, point *spare, i32 count, int axis, const exte
     }
 }
 
+// Puts the near side first, and gives how many points it has in whole clusters.
+static i32 part_sides(point *points, i32 count, const i32 *type, i32 near_types) {
+    i32 near = 0;
+    for (i32 k = 0; k < count; k++) {
+        const point next = points[k];
+        points[k] = points[near];
+        points[near] = next;
+        near += type[next.body] <= near_types;
+    }
+    return near / CLUSTER * CLUSTER;
+}
+
 // `room` has ARRANGE_BYTES for each body.
-KERNEL void arrange_clusters(const state *position, i32 *order, point *room,
+KERNEL void arrange_clusters(const state *position, const i32 *type, i32 *order, point *room,
                              GIVEN(cluster_values)) {
     FOR_EACH_PATCH (home) {
         point *points = room + home->first;
@@ -129,7 +141,10 @@ KERNEL void arrange_clusters(const state *position, i32 *order, point *room,
                           given->law.inverse_length.wide);
         }
         u32 *bins = (u32 *)(room + 2 * given->count) + 2 * (i64)home->first;
-        arrange(points, points + given->count, count, 0, NULL, bins, order + home->first);
+        const i32 near = given->near_types ? part_sides(points, count, type, given->near_types) : 0;
+        point *spare = points + given->count;
+        arrange(points, spare, near, 0, NULL, bins, order + home->first);
+        arrange(points + near, spare, count - near, 0, NULL, bins, order + home->first + near);
     }
 }
-EXPORT_KERNEL(arrange_clusters, 3)
+EXPORT_KERNEL(arrange_clusters, 4)

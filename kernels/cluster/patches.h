@@ -114,7 +114,7 @@ typedef struct {
     size_t bytes;
 } workspace;
 
-enum { SEARCH_SPACES = 5, ARRANGE_BYTES = 40 };
+enum { SEARCH_SPACES = 6, ARRANGE_BYTES = 40 };
 
 typedef struct {
     i64 count, stride;
@@ -126,6 +126,7 @@ typedef struct {
     f64 dilation;      // of the box since the search
     law_values law;
     f64 cutoff, skin; // in the law's units
+    i32 near_types;   // if not 0, a pair counts only if one type is up to this and the other above
 
     // Keys: axes with a negative shift are left out.
     i64 least_cell[3];

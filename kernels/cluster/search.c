@@ -44,7 +44,7 @@ KERNEL void bound_clusters(const state *position, real *planes, GIVEN(cluster_va
 }
 EXPORT_KERNEL(bound_clusters, 2)
 
-enum { SEGMENTS, MEMBER_BODIES, GEOMETRY, CANDIDATES, TILES };
+enum { SEGMENTS, MEMBER_BODIES, GEOMETRY, CANDIDATES, TILES, SIDES };
 
 // Members are grouped in blocks, whose boxes rule out most of them at once.
 enum { BLOCK = 16 };
@@ -61,6 +61,7 @@ typedef struct {
     real *members;
     box_list boxes, blocks;
     u32 *starts, *tiles;
+    u8 *sides; // of each member, as bits, where the law has two
 } search;
 
 // Room for `bytes` that keeps its content, or NULL.
@@ -191,6 +192,30 @@ static u32 *find_candidates(const search *s, u32 cluster, u32 *near_blocks, u32 
     return candidates;
 }
 
+enum { NEAR_SIDE = 1, FAR_SIDE = 2 };
+
+// Bodies past the end of a patch may add a side, which costs only time.
+static bool find_sides(search *s, const i32 *type) {
+    if (!s->job->near_types) return true;
+    if (!(s->sides = room(s->spaces + SIDES, s->member_count))) return false;
+    for (u32 m = 0; m < s->member_count; m++) {
+        s->sides[m] = 0;
+        for (u32 k = 0; k < CLUSTER; k++)
+            s->sides[m] |= type[s->member_body[m] + k] <= s->job->near_types ? NEAR_SIDE : FAR_SIDE;
+    }
+    return true;
+}
+
+static u32 *keep_across(const search *s, u32 cluster, u32 *candidates, const u32 *end) {
+    const u8 *sides = s->sides, mine = sides[cluster];
+    u32 *kept = candidates;
+    for (; candidates < end; candidates++) {
+        const u32 m = *kept = *candidates;
+        kept += (mine | sides[m]) == (NEAR_SIDE | FAR_SIDE);
+    }
+    return kept;
+}
+
 static bool find_tiles(search *s) {
     const size_t rows = (size_t)cluster_count(s->home) * CLUSTER_ROWS;
     const size_t words = rows + 1 + s->blocks.stride + s->boxes.stride + 2 * LANES;
@@ -200,6 +225,7 @@ static bool find_tiles(search *s) {
     size_t count = s->starts[0] = 0;
     for (size_t row = 0; row < rows;) {
         const u32 *end = find_candidates(s, (u32)(row / CLUSTER_ROWS), near_blocks, candidates);
+        if (s->sides) end = keep_across(s, (u32)(row / CLUSTER_ROWS), candidates, end);
         const size_t most = count + CLUSTER_ROWS * (size_t)(end - candidates) + 1;
         s->tiles = most <= UINT32_MAX ? room(s->spaces + TILES, most * sizeof(u32)) : NULL;
         if (!s->tiles) return false;
@@ -248,15 +274,17 @@ static bool hand_over(const search *s) {
     return true;
 }
 
-KERNEL void find_neighbours(const state *position, real *planes, GIVEN(cluster_values)) {
+KERNEL void find_neighbours(const state *position, const i32 *type, real *planes,
+                            GIVEN(cluster_values)) {
     search s = {.job = given,
                 .spaces = given->spaces[GROUP],
                 .clusters = {planes, given->box_stride},
                 .radius = (real)(given->cutoff + given->skin) * (1 + ROUNDING)};
     FOR_EACH_PATCH (home) {
         s.home = home;
-        if (!(find_members(&s) && lay_out_members(&s, position) && find_tiles(&s) && hand_over(&s)))
+        if (!(find_members(&s) && lay_out_members(&s, position) && find_sides(&s, type) &&
+              find_tiles(&s) && hand_over(&s)))
             *given->short_of_memory = true;
     }
 }
-EXPORT_KERNEL(find_neighbours, 2)
+EXPORT_KERNEL(find_neighbours, 3)

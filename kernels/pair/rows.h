@@ -40,7 +40,7 @@ INLINE void meet_chunk(row_sums *row, STAGED const real *sources, i64 stride, i6
     }
     row->force = plus(row->force, force);
     if (!as.tallied) return;
-    const i64 tallied_end = LESSER(job->last, job->count);
+    const i64 tallied_end = LESSER(job->last - job->untallied, job->count);
     maskv is_target = below(lane_numbers(), splat((real)(tallied_end - row->first)));
     UNROLL
     for (int k = 0; k < TALLIES; k++) sums.of[k] = keep(is_target, sums.of[k] / 2);
@@ -79,12 +79,13 @@ KERNEL void rows(GLOBAL const real *packed, GLOBAL const real *table, GLOBAL rea
     LOCAL real stage[(PACKED_VALUES + LAW_VALUES) * GROUP_SIZE];
     const i64 width = GROUP_SIZE * LANES, slices = given->slices;
     const i64 blocks = (given->last - given->first + width - 1) / width;
-    const i64 share = slices > 1 ? (given->count + slices - 1) / slices : given->count;
+    const i64 sources = given->count - given->first_source;
+    const i64 share = slices > 1 ? (sources + slices - 1) / slices : sources;
     const int number = form_number(packed, given);
     row_sums row;
     for (int k = 0; k < TALLIES; k++) row.totals[k] = 0;
     for (i64 piece = GROUP; piece < blocks * slices; piece += GROUPS) {
-        i64 slice = slices > 1 ? piece / blocks : 0, start = slice * share;
+        i64 slice = slices > 1 ? piece / blocks : 0, start = given->first_source + slice * share;
         i64 block = given->first + (piece - slice * blocks) * width;
         i64 end = LESSER(given->count, start + share);
         row.first = block + LANE * LANES;

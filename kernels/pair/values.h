@@ -28,6 +28,8 @@ enum { MOST_TILE = 1024 };
 typedef struct {
     i64 count, stride; // bodies past `count` are met by none, and stay out of the tallies
     i64 first, last;   // rows: the bodies to find the forces on
+    i64 first_source;  // rows: the bodies before it exert no force
+    i64 untallied;     // rows: so many before `last` stay out of the tallies
     i64 slices;        // rows: each takes a share of the sources, and has its own planes of sums
     i64 tiles, round;  // tournament
     i64 bound_groups;

@@ -58,3 +58,38 @@ function ranks.carry_text(transport, text, from, to) end
 ---@param from? integer
 ---@return perigee.Future
 function ranks.exchange(transport, send, to, receive, from) end
+
+---@class perigee.core.sharing
+local sharing = {}
+
+---Makes a new engine's bodies this rank's share of a system.
+---@param engine perigee.Engine
+---@param transport perigee.Transport
+---@param first integer the row of its first body in the whole, counted from 0
+function sharing.join(engine, transport, first) end
+
+---Where this rank's bodies are in the whole, counted from 0.
+---@param engine perigee.Engine
+---@return perigee.Array
+function sharing.rows(engine) end
+
+---@param whole perigee.Array
+---@param rows perigee.Array
+---@return perigee.Array part
+function sharing.pick(whole, rows) end
+
+---@param whole perigee.Array
+---@param rows perigee.Array
+---@param part perigee.Array
+function sharing.place(whole, rows, part) end
+
+---How often the ranks' bodies have been dealt anew.
+---@param engine perigee.Engine
+---@return integer
+function sharing.migrations(engine) end
+
+---@param engine perigee.Engine
+---@return integer messages
+---@return integer bytes_sent
+---@return number wait_seconds
+function sharing.traffic(engine) end

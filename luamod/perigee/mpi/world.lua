@@ -49,6 +49,20 @@ function worlds.agree(world, call, failure)
   if problem then fail("%s", problem) end
 end
 
+---Calls a function on every rank. If it fails on one, all raise its error.
+---@param world perigee.World
+---@param call string
+---@param action function
+---@param ... any
+---@return any ...
+function worlds.attempt(world, call, action, ...)
+  local results = table.pack(pcall(action, ...))
+  local failure = not results[1] and tostring(results[2]) or nil
+  local problem = core.ranks.agree(worlds.transport(world), call, failure)
+  if problem then error(problem, 0) end
+  return table.unpack(results, 2, results.n)
+end
+
 ---Waits until every rank has come here.
 function World:barrier()
   worlds.agree(self, "barrier")

@@ -359,4 +359,47 @@ function bodies.of(what, source)
   return copy
 end
 
+---A checked copy of what does not move. A field that is one number, or that counts the bodies, takes
+---no memory until it is read.
+---@param what string
+---@param self perigee.Bodies
+---@param system perigee.Units
+---@return perigee.Bodies
+function bodies.lasting(what, self, system)
+  local n, mass = self.n, definite_mass(what, self, system)
+  local copy = {
+    n = n,
+    species = check_species(what, self.species),
+    values = check_values(what, self.values, CARRIED_VALUES, n, 1, n),
+    units = system.name,
+  }
+  for _, name in ipairs { "type", "id", "frozen" } do
+    copy[name] = rawget(self, name) and column(what, self, name, 1, n)
+  end
+  if copy.id then core.check_ids(what, copy.id) end
+  local recipe = { type = recipes[self].type }
+  local holder = type(mass) == "number" and recipe or copy
+  holder.mass = mass
+  return bodies.assemble(copy, recipe)
+end
+
+---@param self perigee.Bodies
+---@return boolean
+function bodies.has_massless(self)
+  local held = rawget(self, "mass")
+  return self.n > 0 and (held and held:min() or recipes[self].mass) == 0
+end
+
+---Some rows of a field of such bodies.
+---@param self perigee.Bodies
+---@param name "mass"|"type"|"id"
+---@param rows perigee.Array counted from 0
+---@return perigee.Array
+function bodies.at_rows(self, name, rows)
+  local held = rawget(self, name)
+  if held then return require("perigee.core").sharing.pick(held, rows) end
+  if name == "id" then return rows:astype "i64" + 1 end
+  return assert(column("sim." .. name, self, name, 1, #rows))
+end
+
 return bodies

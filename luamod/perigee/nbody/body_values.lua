@@ -6,11 +6,11 @@ local fail = require("perigee.errors").fail
 local body_values = {}
 
 ---@param bodies perigee.Bodies
----@return table<string, perigee.Array>
+---@return table<string, true>
 function body_values.names(bodies)
-  local named = { mass = bodies.mass, type = bodies.type }
-  for name, array in pairs(bodies.values or {}) do
-    named[name] = array
+  local named = { mass = true, type = true }
+  for name in pairs(bodies.values or {}) do
+    named[name] = true
   end
   return named
 end
@@ -22,7 +22,7 @@ end
 ---@return number least
 ---@return number most
 function body_values.column(what, bodies, name)
-  local array = body_values.names(bodies)[name]
+  local array = bodies.values and bodies.values[name] or bodies[name]
   if (array.shape[2] or 1) > 1 then
     fail("%s: values.%s must be one number for each body, not %d", what, name, array.shape[2])
   end
@@ -52,14 +52,15 @@ end
 
 ---Roughly how far apart neighbours are, if the bodies filled their bounding cube.
 ---@param position perigee.Array
+---@param count integer of the bodies, of which these may be a sample
 ---@return number
-function body_values.spacing(position)
+function body_values.spacing(position, count)
   local n, extent = #position, 0
   for axis = 1, n > 0 and 3 or 0 do
     local along = position:slice({ 1, n }, { axis, axis })
     extent = math.max(extent, along:max() - along:min())
   end
-  return extent > 0 and extent < math.huge and extent / n ^ (1 / 3) or 1.0
+  return extent > 0 and extent < math.huge and extent / count ^ (1 / 3) or 1.0
 end
 
 return body_values

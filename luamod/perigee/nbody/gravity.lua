@@ -52,7 +52,7 @@ local kind = {
   name = "gravity",
   precision = "double",
   by_type = {},
-  terms = function(given, bodies, _, _, sim)
+  terms = function(given, bodies, _, spacing, sim)
     local unit, massless, ratio = survey_masses(bodies.mass)
     if ratio > WIDEST_MASS_RATIO_IN_F32 and sim.precision ~= "double" then
       fail('%s: masses that differ by a factor of %.3g need precision "double"', WHAT, ratio)
@@ -67,7 +67,7 @@ local kind = {
     return {
       name = "gravity",
       resolution = given.softening,
-      scale = typical_distance(bodies.position or sim.position, given.softening),
+      scale = typical_distance(select(2, spacing()), given.softening),
       values = bodies.mass / unit,
       gravity = { theta = given.theta or 0, mass_unit = unit, massless = massless },
       row = function(_, _, length)

@@ -72,11 +72,10 @@ function lattice.lattice(given)
   end
 
   if given.temperature then
-    local seed = math.tointeger(given.seed) or system_seed()
-    fields.seed = seed
+    fields.seed = math.tointeger(given.seed) or system_seed()
     function recipe.velocity(mass, system, first, count, frozen)
       local mv2 = system.boltzmann * given.temperature / system.mv2_to_energy
-      return core.thermal_velocities(n, mass, frozen, mv2, seed, first, count)
+      return core.thermal_velocities(n, mass, frozen, mv2, fields.seed, first, count)
     end
   end
   return bodies.furnish(WHAT, bodies.assemble(fields, recipe), given)

@@ -237,7 +237,8 @@ end
 ---The law for these bodies, as the engine takes it.
 ---@param law perigee.Law
 ---@param bodies perigee.Bodies
----@param spacing fun(): number roughly how far apart they are, for a law with no scale
+---@param spacing fun(): number, perigee.Array for a law with no scale: roughly how far apart they
+---are, and where some of them are
 ---@param sim perigee.Simulation
 ---@return perigee.BoundLaw
 function laws.bind(law, bodies, spacing, sim)

@@ -5,6 +5,7 @@ local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
 local sections = require "perigee.nbody.sections"
+local state = require "perigee.nbody.simulation.state"
 
 local checkpoint = {}
 
@@ -115,10 +116,10 @@ checkpoint.parts.clock = {
 -- The order of the bodies and the neighbour list decide how sums are rounded.
 checkpoint.parts.layout = {
   save = function(sim)
-    return core.layout.read(select(2, class.open(sim)))
+    return not sim.comm and core.layout.read(select(2, class.open(sim))) or nil
   end,
   restore = function(sim, saved, changed)
-    if changed.box or changed.precision then return end
+    if changed.box or changed.precision or sim.comm then return end
     if changed.pair then saved.dilation = nil end
     core.layout.adopt(select(2, class.open(sim)), saved)
   end,
@@ -127,10 +128,7 @@ checkpoint.parts.layout = {
 ---@param sim perigee.Simulation
 ---@param path string
 function checkpoint.save(sim, path)
-  local now, tree = sim:bodies(), { bodies = {}, settings = {} }
-  for _, name in ipairs(BODY_FIELDS) do
-    tree.bodies[name] = now[name]
-  end
+  local tree = { bodies = {}, settings = {} }
   for name, value in pairs(class.open(sim).settings) do
     if not UNSAVED[name] then tree.settings[name] = describe(value, 1) end
   end
@@ -138,7 +136,12 @@ function checkpoint.save(sim, path)
   for name, part in pairs(checkpoint.parts) do
     tree[name] = part.save(sim)
   end
-  sections.write("sim:save", path, tree)
+  state.with_bodies(sim, function(now)
+    for _, name in ipairs(BODY_FIELDS) do
+      tree.bodies[name] = now[name]
+    end
+    sections.write("sim:save", path, tree)
+  end)
 end
 
 ---@param path string

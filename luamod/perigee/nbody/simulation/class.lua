@@ -3,6 +3,7 @@ local box = require "perigee.nbody.box"
 local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
+local sharing = require "perigee.nbody.simulation.sharing"
 
 ---@class perigee.Simulation
 ---@field n integer
@@ -25,6 +26,7 @@ local options = require "perigee.options"
 ---@field units string
 ---@field device perigee.Device
 ---@field devices perigee.Device[]
+---@field comm? perigee.World with it, the arrays above have only this rank's bodies
 ---@field shares number[] the part of the forces that each of `devices` finds now
 local Simulation = {}
 
@@ -32,6 +34,7 @@ local Simulation = {}
 ---@class perigee.Inside
 ---@field engine? perigee.Engine absent once it is closed
 ---@field bodies perigee.Bodies what does not move: no positions or velocities
+---@field unloaded? perigee.Bodies those that the engine is about to get
 ---@field settings table what nbody.simulation and sim:set were given
 ---@field units perigee.Units
 ---@field team? perigee.Team
@@ -40,6 +43,7 @@ local Simulation = {}
 ---@field mobile integer how many bodies are not frozen
 ---@field epoch {step: integer, time: number} when dt last changed
 ---@field arrays table<string, perigee.Array>
+---@field migrations? integer how many there had been when those arrays were taken
 ---@field observers perigee.Observer[]
 ---@field owes_observers? boolean when Ctrl-C or an error came between a step and its observers
 ---@field recorders? table<string, perigee.Recorder> the latest for each path
@@ -93,6 +97,9 @@ end
 -- One object each, unless a script has closed it.
 for _, name in ipairs { "position", "velocity", "force" } do
   fields[name] = function(inside, engine)
+    if inside.settings.comm and inside.migrations ~= core.sharing.migrations(engine) then
+      inside.arrays, inside.migrations = {}, core.sharing.migrations(engine)
+    end
     local array = inside.arrays[name]
     if not array or core.array.state_of(array) == "closed" then array = engine:mirror(name) end
     inside.arrays[name] = array
@@ -102,7 +109,7 @@ end
 
 for _, name in ipairs { "mass", "type", "id" } do
   fields[name] = function(inside)
-    return inside.bodies[name]:copy()
+    return sharing.own_column(inside, name)
   end
 end
 

@@ -1,5 +1,4 @@
 -- nbody.simulation.
-local bodies = require "perigee.nbody.bodies"
 local class = require "perigee.nbody.simulation.class"
 local core = require "perigee.core"
 local fail = require("perigee.errors").fail
@@ -7,6 +6,7 @@ local hybrid = require "perigee.nbody.simulation.hybrid"
 local laws = require "perigee.nbody.laws"
 local options = require "perigee.options"
 local settings = require "perigee.nbody.simulation.settings"
+local sharing = require "perigee.nbody.simulation.sharing"
 local units = require "perigee.nbody.units"
 
 for _, part in ipairs { "running", "measuring", "state", "keeping", "minimizing" } do
@@ -20,6 +20,7 @@ end
 ---@field device? string|perigee.Device
 ---@field devices? (string|perigee.Device)[] share the forces, by their measured speeds
 ---@field shares? number[] fixes the part of the work that each of `devices` gets
+---@field comm? perigee.World shares the bodies among its ranks
 
 local WHAT = "nbody.simulation"
 
@@ -28,6 +29,7 @@ local RULES = {
   precision = options.one_of("double", "mixed", "single"),
   units = units.rule,
   device = options.any,
+  comm = sharing.rule,
   devices = hybrid.rules.devices,
   shares = hybrid.rules.shares,
 }
@@ -39,7 +41,7 @@ end
 ---@param inside perigee.Inside
 ---@param engine perigee.Engine
 local function load_bodies(inside, engine)
-  local own = inside.bodies
+  local own = inside.unloaded --[[@as perigee.Bodies]]
   local inertia = own.mass
   if own.n > 0 and own.mass:min() == 0 then
     if not inside.law then
@@ -60,6 +62,7 @@ local function load_bodies(inside, engine)
     own[name]:close()
     own[name] = nil
   end
+  inside.unloaded = nil
 end
 
 local public = {}
@@ -81,12 +84,13 @@ function public.simulation(given)
   local team = hybrid.team(WHAT, checked, precision)
   local device = team and team.devices[team.home]
     or core.device.find(checked.device, precision ~= "single")
-  local own = bodies.resolve(checked.bodies, system)
+  local own, whole = sharing.divide(WHAT, checked, system)
   local engine = core.engine.new(device, precision, own.n)
   ---@type perigee.Inside
   local inside = {
     engine = engine,
-    bodies = own,
+    bodies = whole,
+    unloaded = own,
     settings = {
       precision = precision,
       device = device,
@@ -94,16 +98,18 @@ function public.simulation(given)
       integrator = "verlet",
     },
     units = system,
-    mobile = own.n - (own.frozen and own.frozen:sum() or 0),
+    mobile = whole.n - (whole.frozen and whole.frozen:sum() or 0),
     epoch = { step = 0, time = 0.0 },
     arrays = {},
     observers = {},
   }
   local sim = class.new(inside)
   if team then hybrid.join(inside, team) end
+  if checked.comm then sharing.join(inside, checked.comm) end
   if checked.box == nil then checked.box = own.box end
   settings.apply(WHAT, sim, checked)
   load_bodies(inside, engine)
+  if checked.comm then engine:forces() end
   return sim
 end
 

@@ -1,6 +1,7 @@
 -- What a simulation puts in files: records, checkpoints and pictures. Each loads on first use.
 local class = require "perigee.nbody.simulation.class"
 local options = require "perigee.options"
+local state = require "perigee.nbody.simulation.state"
 
 ---@class perigee.Simulation
 local Simulation = class.methods
@@ -42,6 +43,7 @@ end
 ---@param path string
 ---@param given? perigee.RenderOptions
 function Simulation:render(path, given)
-  class.open(self)
-  require "perigee.nbody.render" ("sim:render", self:bodies(), path, given)
+  state.with_bodies(self, function(now)
+    require "perigee.nbody.render" ("sim:render", now, path, given)
+  end)
 end

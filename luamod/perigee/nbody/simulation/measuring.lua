@@ -1,6 +1,7 @@
 -- Totals over a simulation's bodies, and where its time went.
 local class = require "perigee.nbody.simulation.class"
 local control = require "perigee.nbody.simulation.control"
+local core = require "perigee.core"
 
 local Simulation = class.methods
 
@@ -77,10 +78,15 @@ function Simulation:measure()
 end
 
 ---How often the neighbour lists have been built, and the seconds spent on them and on the forces
----within a cutoff.
----@return {searches: integer, search_seconds: number, force_seconds: number}
+---within a cutoff. With `comm` these are this rank's, and there are also the `messages` and
+---`bytes_sent` for forces, and the `wait_seconds` spent on the other ranks.
+---@return table<string, number>
 function Simulation:timing()
   local _, engine = class.open(self)
   local searches, search_seconds, force_seconds = engine:profile()
-  return { searches = searches, search_seconds = search_seconds, force_seconds = force_seconds }
+  local found = { searches = searches, search_seconds = search_seconds, force_seconds = force_seconds }
+  if self.comm then
+    found.messages, found.bytes_sent, found.wait_seconds = core.sharing.traffic(engine)
+  end
+  return found
 end

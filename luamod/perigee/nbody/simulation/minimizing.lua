@@ -1,6 +1,7 @@
 -- sim:minimize.
 local class = require "perigee.nbody.simulation.class"
 local core = require "perigee.core"
+local fail = require("perigee.errors").fail
 local options = require "perigee.options"
 
 local Simulation = class.methods
@@ -48,6 +49,7 @@ end
 ---@return perigee.Minimum
 function Simulation:minimize(given)
   local inside, engine = class.open(self)
+  if self.comm then fail "sim:minimize does not work across ranks; minimise in one process" end
   given = options.check("sim:minimize", given, RULES)
   local law, is_si = inside.law, inside.units.name == "si"
   local size = law and (law.resolution > 0 and law.resolution or law.length)

@@ -6,6 +6,8 @@ local csv = require "perigee.csv"
 local fail = require("perigee.errors").fail
 local formats = require "perigee.nbody.formats"
 local options = require "perigee.options"
+local sharing = require "perigee.nbody.simulation.sharing"
+local state = require "perigee.nbody.simulation.state"
 local writing = require "perigee.nbody.formats.writing"
 
 local WHAT = "sim:record"
@@ -97,7 +99,8 @@ local function table_writer(sim, given)
       end
       cells[k + 1] = core.writer.decimal(value)
     end
-    core.writer.text(given.path, true, { table.concat(cells, ",") .. "\n" })
+    local row = table.concat(cells, ",") .. "\n"
+    sharing.on_first(class.open(now), core.writer.text, given.path, true, { row })
   end
   return write, csv.header(WHAT, names, ",")
 end
@@ -110,11 +113,11 @@ local function frame_writer(given, format)
     fail("%s: a LAMMPS data file holds one frame; record a dump or XYZ", WHAT)
   end
   return function(sim, appends)
-    local frame = sim:bodies()
-    frame.force = given.forces and sim.force or nil
     local settings =
     { format = format, wrap = given.wrap, omit = given.omit, append = appends ~= false }
-    writing.write(WHAT, given.path, frame, settings)
+    state.with_bodies(sim, function(frame)
+      writing.write(WHAT, given.path, frame, settings)
+    end, given.forces)
   end
 end
 
@@ -163,7 +166,7 @@ local function start(sim, given, appends)
   end
   if appends then
     local latest = class.open(sim).is_restored and step or math.maxinteger
-    kept_any, last_step = core.writer.resume(path, latest, parser, header)
+    kept_any, last_step = sharing.on_first(class.open(sim), core.writer.resume, path, latest, parser, header)
   end
   if kept_any then return write, last_step end
   -- The old file stays if the first frame is refused.
@@ -171,7 +174,7 @@ local function start(sim, given, appends)
     write(sim, false)
     return write, step
   end
-  core.writer.text(path, false, { header and header .. "\n" })
+  sharing.on_first(class.open(sim), core.writer.text, path, false, { header and header .. "\n" })
   return write, nil
 end
 

@@ -4,6 +4,7 @@ local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
 local progress = require "perigee.nbody.progress"
+local sharing = require "perigee.nbody.simulation.sharing"
 
 local Simulation = class.methods
 
@@ -108,8 +109,8 @@ function Simulation:run(given)
   end
   local dt, done = inside.settings.dt, 0
   if core.task.is_spawning() then
-    -- What needs Lua between steps cannot leave this thread.
-    if given.time or given.callback or given.progress or #inside.observers > 0 then
+    -- What needs Lua or MPI between steps cannot leave this thread.
+    if given.time or given.callback or given.progress or #inside.observers > 0 or self.comm then
       return core.task.plainly(self.run, self, given)
     end
     core.hybrid.spawn_steps(engine, steps)
@@ -130,7 +131,7 @@ function Simulation:run(given)
     end
     notify_observers(self)
     if bar then bar:show(done) end
-    if done % every == 0 and given.callback(self) == "stop" then break end
+    if done % every == 0 and sharing.on_any(inside, given.callback(self) == "stop") then break end
     if given.time and done < steps and inside.settings.dt ~= dt then -- the callback has changed it
       dt, steps, last_dt = inside.settings.dt, steps_until(self, given.time)
       steps = done + steps

@@ -1,5 +1,6 @@
 -- What a simulation is set to do, at its making and in sim:set.
 local baths = require "perigee.nbody.baths"
+local bodies = require "perigee.nbody.bodies"
 local body_values = require "perigee.nbody.body_values"
 local box = require "perigee.nbody.box"
 local class = require "perigee.nbody.simulation.class"
@@ -8,6 +9,7 @@ local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local laws = require "perigee.nbody.laws"
 local options = require "perigee.options"
+local sharing = require "perigee.nbody.simulation.sharing"
 
 local settings = {}
 
@@ -74,9 +76,10 @@ end
 ---@param pair perigee.Law
 ---@return perigee.BoundLaw
 local function bind_law(what, sim, pair)
-  local own = class.open(sim).bodies
-  local law = laws.bind(pair, own, function()
-    return body_values.spacing(rawget(own, "position") or sim.position)
+  local inside = class.open(sim)
+  local law = laws.bind(pair, inside.bodies, function()
+    local position = sharing.sample(inside, (inside.unloaded or sim).position)
+    return body_values.spacing(position, sim.n), position
   end, sim)
   if law.needs_double and sim.precision == "single" then
     fail('%s: f32 cannot hold this law; use precision "mixed", or other units', what)
@@ -91,7 +94,7 @@ local function load_values(inside, engine)
   local parts = { inside.law and inside.law.values }
   parts[#parts + 1] = inside.field and inside.field.values
   local values = body_values.side_by_side(parts)
-  if values then engine:load("values", settings.as_state(inside, values)) end
+  if values then engine:load("values", settings.as_state(inside, sharing.own_rows(inside, values))) end
 end
 
 ---Checks all the changes, and only then makes them.
@@ -111,9 +114,10 @@ function settings.apply(what, sim, changes)
   new.box = box.check(what, new.box)
   check_together(what, new)
   control.check(what, new, sim.step)
+  sharing.check(what, new)
   local law = changes.pair and bind_law(what, sim, changes.pair) or nil
   local takes_massless = not new.external and (not law or law.massless)
-  if not takes_massless and inside.bodies.n > 0 and inside.bodies.mass:min() == 0 then
+  if not takes_massless and bodies.has_massless(inside.bodies) then
     fail("%s: a body has no mass, so only gravity can move it by a finite amount", what)
   end
   local field = changes.external
@@ -144,8 +148,9 @@ local Simulation = class.methods
 ---    sim:set { dt = 0.002, pair = nbody.lennard_jones { cutoff = 4 } }
 ---@param given perigee.Settings
 function Simulation:set(given)
-  class.open(self)
+  local inside, engine = class.open(self)
   settings.apply("sim:set", self, options.check("sim:set", given, settings.rules))
+  if inside.settings.comm then engine:forces() end
 end
 
 return settings

@@ -2,25 +2,51 @@
 local bodies = require "perigee.nbody.bodies"
 local class = require "perigee.nbody.simulation.class"
 local core = require "perigee.core"
+local sharing = require "perigee.nbody.simulation.sharing"
 
 local Simulation = class.methods
+local state = {}
 
----A copy of the bodies as they are now, with the step and the time.
+---@param sim perigee.Simulation
+---@param moving table<string, perigee.Array> position and velocity
 ---@return perigee.Bodies
-function Simulation:bodies()
-  local inside = class.open(self)
+local function assemble(sim, moving)
+  local inside = class.open(sim)
   local now = {
-    position = self.position,
-    velocity = self.velocity,
-    box = self.box,
+    position = moving.position,
+    velocity = moving.velocity,
+    box = sim.box,
     units = inside.units.name,
-    step = self.step,
-    time = self.time,
+    step = sim.step,
+    time = sim.time,
   }
   for _, name in ipairs { "n", "mass", "type", "id", "frozen", "species", "values" } do
     now[name] = inside.bodies[name]
   end
   return bodies.resolve(bodies.assemble(now), inside.units)
+end
+
+---A copy of the bodies as they are now, with the step and the time. With `comm`, every rank gets
+---them all.
+---@return perigee.Bodies
+function Simulation:bodies()
+  local inside = class.open(self)
+  local moving, world = sharing.collect(self, inside, { "position", "velocity" }), self.comm
+  return assemble(self, world and world:broadcast(moving) or moving --[[@as table]])
+end
+
+---Hands such a copy to a function, which runs on the first rank only.
+---@param sim perigee.Simulation
+---@param use fun(now: perigee.Bodies)
+---@param with_forces? boolean
+function state.with_bodies(sim, use, with_forces)
+  local inside = class.open(sim)
+  local names = { "position", "velocity", with_forces and "force" or nil }
+  sharing.on_first(inside, function(moving)
+    local now = assemble(sim, moving)
+    now.force = moving.force
+    use(now)
+  end, sharing.collect(sim, inside, names))
 end
 
 ---Positions brought inside the box along its periodic axes.
@@ -30,3 +56,5 @@ function Simulation:wrapped()
   class.open(self)
   return core.bodies.wrap(self.position:astype "f64", self.box)
 end
+
+return state

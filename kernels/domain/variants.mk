@@ -1,0 +1,1 @@
+domain/borders.variants := single double

@@ -113,7 +113,7 @@ describe("loops", function()
     end
   end)
 
-  it("use the vector math library, in f64 and f32, under every instruction set and clang", function()
+  it("use vector math in f64 and f32, under every instruction set and clang", function()
     local source = [[
       local perigee, oracle = require "perigee", require "spec.kernels.oracle"
       local compute = perigee.kernel(function(out, a)

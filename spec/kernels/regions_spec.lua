@@ -166,7 +166,7 @@ describe("a kernel as a task", function()
     ["goes on after"] = function(a)
       local sum = 0.0
       for i = 1, #a do sum = sum + a[i] end
-      assert(sum > 0)
+      if sum < 0 then error "negative" end
     end,
     ["writes an array outside"] = function(a)
       a[1] = 0

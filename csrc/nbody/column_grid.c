@@ -58,11 +58,16 @@ static pg_status cut_box(placing_values *job, const pg_system *system, const dou
     return PG_OK;
 }
 
+static void listed_shape(const placing_values *job, double unit, double edges[3][3],
+                         double reciprocal[3][3]) {
+    for (int k = 0; k < 9; k++) edges[k / 3][k % 3] = job->listed.heads[k / 3][k % 3].wide / unit;
+    pg_reciprocal((const double(*)[3])edges, reciprocal);
+}
+
 static pg_status set_reach(placing_values *job, double radius) {
     column_grid *grid = &job->grid;
     double edges[3][3], reciprocal[3][3], shifts = 1;
-    for (int k = 0; k < 9; k++) edges[k / 3][k % 3] = job->listed.heads[k / 3][k % 3].wide / radius;
-    pg_reciprocal((const double(*)[3])edges, reciprocal);
+    listed_shape(job, radius, edges, reciprocal);
     for (int v = 0; v < 3; v++) {
         const double reach = ceil(length_of(reciprocal[v]) + 2 * COLUMN_SLACK);
         shifts *= 2 * reach + 1;
@@ -75,7 +80,6 @@ static pg_status set_reach(placing_values *job, double radius) {
         grid->radius[v] = (f32)length_of(reciprocal[v]);
         for (int k = 0; k < 3; k++) {
             grid->edges[v][k] = (f32)edges[v][k], grid->reciprocal[v][k] = (f32)reciprocal[v][k];
-            job->reciprocal[v][k] = to_scalar(reciprocal[v][k] / radius);
         }
     }
     return PG_OK;
@@ -106,7 +110,6 @@ pg_status pg_columns_choose(placing_values *job, const pg_system *system, const 
 }
 
 void pg_columns_follow_box(placing_values *job, const pg_system *system, const pg_law *law) {
-    job->box = pg_cell_values(system);
     job->dilation = to_scalar(system->dilation);
     job->inverse_limit = to_scalar(2 / (system->dilation * list_radius(law) - law->cutoff));
     for (int v = 0; v < 3; v++) {
@@ -117,6 +120,19 @@ void pg_columns_follow_box(placing_values *job, const pg_system *system, const p
             set_edge(&job->present, v, (double[]){listed[0].wide, listed[1].wide, listed[2].wide},
                      1 / system->dilation);
     }
+}
+
+binning_values pg_columns_binning(const placing_values *job, const pg_system *system) {
+    binning_values binning = {.grid = job->grid,
+                              .box = pg_cell_values(system),
+                              .listed = job->listed,
+                              .dilation = job->dilation,
+                              .occasion = job->occasion};
+    double edges[3][3], reciprocal[3][3];
+    listed_shape(job, 1, edges, reciprocal);
+    for (int k = 0; k < 9; k++)
+        binning.reciprocal[k / 3][k % 3] = to_scalar(reciprocal[k / 3][k % 3]);
+    return binning;
 }
 
 bool pg_columns_are_outgrown(const pg_system *system, const pg_law *law) {

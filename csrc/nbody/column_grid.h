@@ -12,6 +12,8 @@ pg_status pg_columns_choose(placing_values *job, const pg_system *system, const 
 // Sets what follows from the box as it is now.
 void pg_columns_follow_box(placing_values *job, const pg_system *system, const pg_law *law);
 
+binning_values pg_columns_binning(const placing_values *job, const pg_system *system);
+
 // Whether the box has been scaled so much that the columns should be chosen again.
 bool pg_columns_are_outgrown(const pg_system *system, const pg_law *law);
 

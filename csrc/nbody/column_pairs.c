@@ -3,10 +3,11 @@
 #include "nbody/method.h"
 #include "nbody/ordering.h"
 
-enum { FOLLOW, BIN, RANK, DELIVER, SUM, START, FILL, MARK, MAKE, LIST, FORCES, KERNELS };
-static const char *const entries[KERNELS] = {
-    "follow",       "bin",           "rank",          "deliver",    "sum_buckets",  "start_buckets",
-    "fill_buckets", "mark_clusters", "make_clusters", "list_tiles", "column_forces"};
+enum { FOLLOW, BIN, RANK, DELIVER, SUM, START, FILL, MARK, MAKE, LIST, LISTED, OTHERS, KERNELS };
+static const char *const entries[KERNELS] = {"follow",       "bin",           "rank",
+                                             "deliver",      "sum_buckets",   "start_buckets",
+                                             "fill_buckets", "mark_clusters", "make_clusters",
+                                             "list_tiles",   "listed_forces", "other_forces"};
 
 enum {
     NOTES,
@@ -44,6 +45,9 @@ typedef struct {
     pg_room rooms[ROOMS];
 } column_pairs;
 
+_Static_assert(sizeof(placing_values) + 13 * sizeof(u64) <= 1024, "too much for rank");
+_Static_assert(sizeof(binning_values) + 7 * sizeof(u64) <= 1024, "too much for bin");
+
 #define ROOM(name) self->rooms[name].buffer
 #define FIELD(name) pg_field_buffer(system, name)
 #define LAUNCH(kernel, groups, values, ...)                                                        \
@@ -58,7 +62,8 @@ static pg_status take_turn(column_pairs *self, pg_system *system, int occasion) 
     pg_columns_follow_box(job, system, self->method.law.law);
     PG_TRY(LAUNCH(FOLLOW, groups, *job, FIELD(PG_POSITION), FIELD(PG_LISTED), FIELD(PG_TYPE),
                   FIELD(PG_VALUES), ROOM(COLUMNS), ROOM(SLOTS), ROOM(PACKED), ROOM(SHIFTS)));
-    PG_TRY(LAUNCH(BIN, groups, *job, FIELD(PG_POSITION), FIELD(PG_IMAGE), FIELD(PG_LISTED),
+    const binning_values binning = pg_columns_binning(job, system);
+    PG_TRY(LAUNCH(BIN, groups, binning, FIELD(PG_POSITION), FIELD(PG_IMAGE), FIELD(PG_LISTED),
                   ROOM(COLUMNS), ROOM(COUNTS), ROOM(TICKETS)));
     PG_TRY(LAUNCH(SUM, groups, job->grid, ROOM(COUNTS), ROOM(GROUP_SUMS)));
     PG_TRY(LAUNCH(START, groups, job->grid, ROOM(COUNTS), ROOM(GROUP_SUMS), ROOM(STARTS)));
@@ -74,12 +79,15 @@ static pg_status take_turn(column_pairs *self, pg_system *system, int occasion) 
                   ROOM(ANCHORS), ROOM(SPANS), ROOM(TILES));
 }
 
+// The force loop reads one tile ahead.
+static size_t tile_bytes(size_t count) { return (count + 1) * sizeof(tile); }
+
 // More room only saves time, so a device that has none to give is no failure.
 static void make_room_for_tiles(column_pairs *self, pg_system *system, size_t wanted) {
-    const size_t most = system->device->largest_buffer / 64 * 64 / sizeof(tile);
+    const size_t most = system->device->largest_buffer / 64 * 64 / sizeof(tile) - 1;
     const size_t count = (size_t)fmin(fmin(1.25 * (double)wanted, (double)most), INT32_MAX);
     if (wanted <= self->job.grid.most_tiles || count <= self->job.grid.most_tiles) return;
-    if (pg_room_reserve(system, &self->rooms[TILES], count * sizeof(tile)) != PG_OK) return;
+    if (pg_room_reserve(system, &self->rooms[TILES], tile_bytes(count)) != PG_OK) return;
     self->job.grid.most_tiles = (u32)count;
     self->has_lists = false;
 }
@@ -136,7 +144,7 @@ static pg_status reserve_rooms(column_pairs *self, pg_system *system) {
         [SUMS] = 4 * stride * real,
         [CLUSTERS] = stride * sizeof(cluster),
         [SPANS] = stride * sizeof(tile_span),
-        [TILES] = grid->most_tiles * sizeof(tile),
+        [TILES] = tile_bytes(grid->most_tiles),
         [SHIFTS] = 4 * shifts * real,
         [GROUP_SUMS] = system->groups * sizeof(u32),
         [PARTIALS] = self->force_groups * TALLIES * sizeof(f64),
@@ -170,7 +178,10 @@ static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals
     column_pairs *self = (column_pairs *)method;
     PG_TRY(update_lists(self, system));
     column_force_values job = {self->job.grid, method->law.values, totals != NULL};
-    PG_TRY(LAUNCH(FORCES, self->force_groups, job, ROOM(STARTS), ROOM(BEFORE), ROOM(CLUSTERS),
+    if (!totals)
+        PG_TRY(LAUNCH(LISTED, self->force_groups, job, ROOM(CLUSTERS), ROOM(SPANS), ROOM(TILES),
+                      ROOM(PACKED), ROOM(SHIFTS), method->law.table.buffer, ROOM(SUMS)));
+    PG_TRY(LAUNCH(OTHERS, self->force_groups, job, ROOM(STARTS), ROOM(BEFORE), ROOM(CLUSTERS),
                   ROOM(SPANS), ROOM(TILES), ROOM(PACKED), ROOM(SHIFTS), method->law.table.buffer,
                   ROOM(SUMS), ROOM(PARTIALS)));
     PG_TRY(LAUNCH(DELIVER, system->groups, self->job, ROOM(SLOTS), ROOM(SUMS), FIELD(PG_FORCE)));
@@ -190,10 +201,12 @@ static pg_status find_kernels(column_pairs *self, const pg_system *system) {
     const pg_source placing = {.unit = "columns/placing",
                                .variant = pg_precision_names[law->arithmetic]};
     const pg_source searching = {.unit = "columns/search", .variant = "single"};
-    for (int k = 0; k < FORCES; k++)
+    for (int k = 0; k < LISTED; k++)
         PG_TRY(pg_place_kernel(system->place, k < SUM ? &placing : &searching, entries[k],
                                &self->kernels[k]));
-    return pg_law_kernel(system, law, "columns/forces.cl", entries[FORCES], &self->kernels[FORCES]);
+    for (int k = LISTED; k < KERNELS; k++)
+        PG_TRY(pg_law_kernel(system, law, "columns/forces.cl", entries[k], &self->kernels[k]));
+    return PG_OK;
 }
 
 pg_status pg_column_pairs_create(pg_system *system, const pg_law *law, pg_precision arithmetic,

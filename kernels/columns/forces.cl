@@ -70,14 +70,14 @@ INLINE void meet_tiles(row *mine, GLOBAL const cluster *home, tile_span span, so
     const u32 no_shift = shift_count(&job->grid) / 2;
     walk at;
     if (!as.listed) start_walk(&at, home, &job->grid);
-    tile now = {0};
+    tile now = {0}, next = from.tiles[as.listed ? span.first : 0]; // read ahead, to hide the wait
     triple shifted;
     wholev selves;
     for (u32 left = 0;;) {
         if (left == 0) {
             const u32 last_shift = now.shift;
             if (as.listed ? span.count-- == 0 : !walk_on(&at, from.index, &job->grid, &now)) break;
-            if (as.listed) now = from.tiles[span.first++];
+            if (as.listed) now = next, next = from.tiles[++span.first];
             if (as.tallied && now.shift != last_shift) close_column(mine);
             const real4 shift = from.shifts[now.shift];
             shifted = minus(mine->at, (triple){splat(shift.x), splat(shift.y), splat(shift.z)});
@@ -119,35 +119,62 @@ INLINE void bank_row(total *totals, row *mine, u32 count) {
     bank(totals, &mine->all);
 }
 
-KERNEL void column_forces(GLOBAL const list_notes *notes, GLOBAL const u32 *bucket_starts,
-                          GLOBAL const u32 *clusters_before, GLOBAL const cluster *clusters,
+// Says which slots row r has, unless its cluster is too small to have any.
+INLINE bool find_row(GLOBAL const cluster *home, i64 r, u32 *first, u32 *count) {
+    const u32 skipped = r % ROWS * LANES;
+    *first = home->first + skipped;
+    *count = LESSER(home->count - skipped, LANES);
+    return skipped < home->count;
+}
+
+// What nearly every step needs. On its own it takes few of a GPU's registers, so many lanes run.
+KERNEL void listed_forces(GLOBAL const list_notes *notes, GLOBAL const cluster *clusters,
                           GLOBAL const tile_span *spans, GLOBAL const tile *tiles,
                           GLOBAL const real4 *packed, GLOBAL const real4 *shifts,
-                          GLOBAL const real *table, GLOBAL real4 *sums, GLOBAL total *partials,
+                          GLOBAL const real *table, GLOBAL real4 *sums,
                           GIVEN(column_force_values)) {
+    const sources from = {.tiles = tiles, .packed = packed, .shifts = shifts, .table = table};
+    const form as = {true, given->law.types > 1, false, given->law.shift};
+    const i64 rows = notes->lost ? 0 : (i64)notes->clusters * ROWS;
+    FOR_EACH_COSTLY(r, rows) {
+        GLOBAL const cluster *home = clusters + r / ROWS;
+        const tile_span span = spans[r / ROWS];
+        u32 first, count;
+        if (span.count == UNLISTED || !find_row(home, r, &first, &count)) continue;
+        row mine = load_row(packed, first, count, given);
+        if (as.typed || as.shift == SHIFT_FORCE)
+            meet_tiles(&mine, home, span, from, given, as);
+        else
+            meet_tiles(&mine, home, span, from, given, (form){true, false, false, SHIFT_NONE});
+        store_row(sums + first, mine.force, count);
+    }
+}
+
+// Every cluster when totals are wanted, and else those that have no list.
+KERNEL void other_forces(GLOBAL const list_notes *notes, GLOBAL const u32 *bucket_starts,
+                         GLOBAL const u32 *clusters_before, GLOBAL const cluster *clusters,
+                         GLOBAL const tile_span *spans, GLOBAL const tile *tiles,
+                         GLOBAL const real4 *packed, GLOBAL const real4 *shifts,
+                         GLOBAL const real *table, GLOBAL real4 *sums, GLOBAL total *partials,
+                         GIVEN(column_force_values)) {
     GROUP_SCRATCH(total, scratch);
+    if (!given->tallied && notes->tiles <= given->grid.most_tiles) return;
     const sources from = {{bucket_starts, clusters_before, clusters}, tiles, packed, shifts, table};
     const i64 rows = notes->lost ? 0 : (i64)notes->clusters * ROWS;
     total totals[TALLIES] = {0};
     FOR_EACH_COSTLY(r, rows) {
         GLOBAL const cluster *home = clusters + r / ROWS;
-        const u32 skipped = r % ROWS * LANES, first = home->first + skipped;
-        if (skipped >= home->count) continue;
-        const u32 count = LESSER(home->count - skipped, LANES);
         const tile_span span = spans[r / ROWS];
-        const form as = {span.count != UNLISTED, given->law.types > 1, given->tallied,
-                         given->law.shift};
+        const form as = {span.count != UNLISTED, given->law.types > 1, true, given->law.shift};
+        u32 first, count;
+        if ((as.listed && !given->tallied) || !find_row(home, r, &first, &count)) continue;
         row mine = load_row(packed, first, count, given);
-        if (!as.listed || as.tallied)
-            meet_tiles(&mine, home, span, from, given, as);
-        else if (as.typed || as.shift == SHIFT_FORCE)
-            meet_tiles(&mine, home, span, from, given, (form){true, as.typed, false, as.shift});
-        else
-            meet_tiles(&mine, home, span, from, given, (form){true, false, false, SHIFT_NONE});
+        meet_tiles(&mine, home, span, from, given, as);
         store_row(sums + first, mine.force, count);
-        if (as.tallied) bank_row(totals, &mine, count);
+        bank_row(totals, &mine, count);
     }
-    for (int k = 0; k < TALLIES && given->tallied; k++) {
+    UNROLL
+    for (int k = 0; k < TALLIES; k++) {
         GROUP_REDUCE(scratch, totals[k], ADD);
         if (LANE == 0) partials[TALLIES * GROUP + k] = totals[k];
     }

@@ -18,7 +18,7 @@ INLINE void count_from(state *x, const state *column, const column_edges *edges)
     }
 }
 
-INLINE state in_columns(const state *x, int v, const placing_values *job) {
+INLINE state in_columns(const state *x, int v, const binning_values *job) {
     return x[0] * AS_STATE(job->reciprocal[v][0]) + x[1] * AS_STATE(job->reciprocal[v][1]) +
            x[2] * AS_STATE(job->reciprocal[v][2]);
 }
@@ -86,11 +86,11 @@ KERNEL void follow(GLOBAL list_notes *notes, GLOBAL const state *position,
     if (stale) atomic_xchg(&notes->stale_turn, given->grid.turn);
 }
 
-// Finds a listed body's column, and its height there from 0 to 1. The second round mends what
+// Finds a listed body's column, and its height there from 0 to 1. The second pass mends what
 // rounding did to the first.
-INLINE bool locate(const state *listed, i64 *found, f32 *height, const placing_values *job) {
+INLINE bool locate(const state *listed, i64 *found, f32 *height, const binning_values *job) {
     state column[3] = {0, 0, 0}, x[3] = {listed[0], listed[1], listed[2]};
-    for (int round = 0; round < 2; round++) {
+    for (int pass = 0; pass < 2; pass++) {
         UNROLL
         for (int v = 0; v < 3; v++) column[v] += rint(in_columns(x, v, job));
         UNROLL
@@ -110,7 +110,7 @@ INLINE bool locate(const state *listed, i64 *found, f32 *height, const placing_v
 // host need not know that this happened.
 KERNEL void bin(GLOBAL list_notes *notes, GLOBAL state *position, GLOBAL state *image,
                 GLOBAL state *listed, GLOBAL i64 *columns, GLOBAL u32 *bucket_counts,
-                GLOBAL ticket *tickets, GIVEN(placing_values)) {
+                GLOBAL ticket *tickets, GIVEN(binning_values)) {
     const column_grid *grid = &given->grid;
     if (notes->stale_turn != grid->turn) return;
     const bool is_new = given->occasion != LIST_AGAIN;

@@ -53,9 +53,10 @@ KERNEL void mark_clusters(GLOBAL const list_notes *notes, GLOBAL const i64 *colu
     FOR_RUN(slot, given->count) {
         const u32 body = bodies[slot];
         bool is_first = (slot - bucket_starts[tickets[body].bucket]) % CLUSTER_BODIES == 0;
-        for (int v = 0; v < 3 && !is_first; v++)
-            is_first = column_of(columns, body, v, given) !=
-                       column_of(columns, bodies[slot - 1], v, given);
+        UNROLL
+        for (int v = 0; v < 3; v++)
+            is_first = is_first || column_of(columns, body, v, given) !=
+                                       column_of(columns, bodies[slot - 1], v, given);
         marks[slot] = is_first;
         sum += is_first;
     }
@@ -132,8 +133,8 @@ KERNEL void list_tiles(GLOBAL list_notes *notes, GLOBAL const u32 *bucket_starts
     FOR_EACH_COSTLY(c, count) {
         walk at;
         tile found;
-        u32 wanted = 0;
-        for (start_walk(&at, clusters + c, given); walk_on(&at, index, given, &found);) wanted++;
+        start_walk(&at, clusters + c, given);
+        const u32 wanted = count_and_restart(&at, index, given);
         tile_span span = {0, UNLISTED};
         if (claim_tiles(notes, wanted, given->most_tiles, &span.first)) {
             f32 mine[3][CLUSTER_BODIES];
@@ -143,7 +144,7 @@ KERNEL void list_tiles(GLOBAL list_notes *notes, GLOBAL const u32 *bucket_starts
                     anchors[k / CLUSTER_BODIES * stride + at.home.first +
                             LESSER(k % CLUSTER_BODIES, at.home.count - 1)];
             span.count = 0;
-            for (start_walk(&at, clusters + c, given); walk_on(&at, index, given, &found);) {
+            while (walk_on(&at, index, given, &found)) {
                 found.bodies &= near_bodies(mine, anchors + found.first, at.offset, stride);
                 tiles[span.first + span.count] = found;
                 span.count += found.bodies != 0;

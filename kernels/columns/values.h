@@ -53,7 +53,7 @@ typedef struct {
     u32 first;
     u16 bodies; // bit k stands for slot first + k
     u16 shift;  // numbers the step from one column to the other, across the box's faces too
-} tile;
+} __attribute__((aligned(8))) tile;
 
 // Lengths are in list radii, in the box as it was listed.
 typedef struct {
@@ -76,15 +76,23 @@ typedef struct {
 // Why lists are built: a body strayed, the host says so, or they were lost and PG_LISTED was not.
 enum { LIST_IF_STRAYED, LIST_ANEW, LIST_AGAIN };
 
+// These two are apart because OpenCL promises a kernel only 1024 bytes of arguments.
 typedef struct {
     column_grid grid;
-    cell_values box;
     column_edges listed, present;
-    scalar reciprocal[3][3]; // of a listed column
     scalar inverse_radius, dilation, inverse_limit, inverse_length, force_unit;
     scalar rounder; // its last digit is the quantum of f32 coordinates, in the law's units
     i32 occasion, value_count;
 } placing_values;
+
+typedef struct {
+    column_grid grid;
+    cell_values box;
+    column_edges listed;
+    scalar reciprocal[3][3]; // of a listed column
+    scalar dilation;
+    i64 occasion;
+} binning_values;
 
 typedef struct {
     column_grid grid;

@@ -52,6 +52,11 @@ typedef struct {
     u32 shift, next, end;
 } walk;
 
+INLINE void restart_walk(walk *at) {
+    at->step[0] = at->least[0], at->step[1] = at->least[1], at->step[2] = at->least[2] - 1;
+    at->next = at->end = 0;
+}
+
 INLINE void start_walk(walk *at, GLOBAL const cluster *home, const column_grid *grid) {
     at->home = *home;
     UNROLL
@@ -62,11 +67,10 @@ INLINE void start_walk(walk *at, GLOBAL const cluster *home, const column_grid *
             middle += grid->reciprocal[v][axis] * home->middle[axis];
             extent += fabs(grid->reciprocal[v][axis]) * home->extent[axis];
         }
-        at->step[v] = at->least[v] = max((int)ceil(middle - extent), -grid->reach[v]);
+        at->least[v] = max((int)ceil(middle - extent), -grid->reach[v]);
         at->most[v] = min((int)floor(middle + extent), grid->reach[v]);
     }
-    at->step[2]--;
-    at->next = at->end = 0;
+    restart_walk(at);
 }
 
 INLINE bool enter_next_column(walk *at, column_index index, const column_grid *grid) {
@@ -106,6 +110,21 @@ INLINE bool walk_on(walk *at, column_index index, const column_grid *grid, tile 
         *found = (tile){other->first, (u16)((1 << other->count) - 1), (u16)at->shift};
         return true;
     }
+}
+
+// Counts the clusters of a walk. It then starts again, and leaves out the sides that had none.
+INLINE u32 count_and_restart(walk *at, column_index index, const column_grid *grid) {
+    int least[3] = {0, 0, 0}, most[3] = {0, 0, 0};
+    u32 count = 0;
+    for (tile found; walk_on(at, index, grid, &found); count++) {
+        UNROLL
+        for (int v = 0; v < 3; v++)
+            least[v] = LESSER(least[v], at->step[v]), most[v] = GREATER(most[v], at->step[v]);
+    }
+    UNROLL
+    for (int v = 0; v < 3; v++) at->least[v] = least[v], at->most[v] = most[v];
+    restart_walk(at);
+    return count;
 }
 
 #endif

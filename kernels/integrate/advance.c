@@ -48,6 +48,9 @@ KERNEL void advance(GLOBAL state *position, GLOBAL state *velocity, GLOBAL const
         ADVANCE(false)
     }
     GROUP_REDUCE(scratch, first, LESSER);
+#if GROUP_SIZE > 1
+    if (first != NO_BODY) barrier(CLK_GLOBAL_MEM_FENCE); // every lane has read the old fault
+#endif
     if (LANE == 0 && first != NO_BODY) faults[GROUP] = (fault){job.step, index[first]};
 }
 EXPORT_KERNEL(advance, 6)

@@ -49,6 +49,16 @@ INLINE real sum_lanes(realv v) {
 }
 
 INLINE realv look_up(GLOBAL const real *table, int size, wholev index) {
+#if GROUP_SIZE == 1 && defined(__clang__)
+    // Spelled so, this is one instruction. PoCL's shuffle goes through memory.
+    if (size <= LANES) {
+        const realv entries = load(table);
+        realv picked;
+        UNROLL
+        for (int lane = 0; lane < LANES; lane++) picked[lane] = entries[index[lane]];
+        return picked;
+    }
+#endif
     whole at[LANES];
     real found[LANES];
     store(at, index);

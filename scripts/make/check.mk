@@ -7,8 +7,8 @@ TIDIED = $(addprefix tidy/,$(SOURCES) $(ENTRY_POINTS) $(if $(HAS_MPI),$(MPI_SOUR
 .PHONY: test spec-support spec-host sanitize sanitize-threads lint lint-format lint-lua lint-types
 .PHONY: lint-reference format reference $(TIDIED)
 
-spec-support: $(BUILD)/lib/spec/support/system.so
-$(BUILD)/lib/spec/support/system.so: spec/support/system.c
+spec-support: $(addprefix $(BUILD)/lib/spec/support/,system.so without_f64.so)
+$(BUILD)/lib/spec/support/%.so: spec/support/%.c
 	@mkdir -p $(@D)
 	@$(CC) -shared -fPIC -D_GNU_SOURCE -Wall -Wextra $(LUA_CFLAGS) $< -o $@
 

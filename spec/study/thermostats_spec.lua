@@ -56,7 +56,7 @@ describe("thermostats", function()
         local function run(stretch)
           local sim <close> = nbody.simulation {
             bodies = lattice(4, 0.8, 2),
-            pair = device.backend ~= "opencl" and nbody.lennard_jones { cutoff = 2.5, tail = true },
+            pair = nbody.lennard_jones { cutoff = 2.5, tail = true },
             thermostat = nbody[name] { temperature = 2, ramp = { to = 1, steps = 50 }, seed = 3 },
             barostat = nbody.cell_rescale { pressure = 1, damping = 0.5, seed = 3 },
             dt = 0.005,

@@ -1,0 +1,115 @@
+-- The first OpenCL device beside the cpu device, which stands in for the peer.
+local melt = require "bench.peers.melt"
+local nbody = require "perigee.nbody"
+local perigee = require "perigee"
+local tools = require "bench.tools"
+
+---@class bench.OpenCLJob
+---@field bodies fun(): perigee.Bodies
+---@field pair table the options of nbody.lennard_jones
+---@field steps integer that are timed, after half as many again
+---@field precision? string
+
+---@param job bench.OpenCLJob
+---@param device string
+---@return number seconds
+local function step_on(job, device)
+  local sim <close> = nbody.simulation {
+    bodies = job.bodies(),
+    pair = nbody.lennard_jones(job.pair),
+    dt = melt.dt,
+    precision = job.precision,
+    device = device,
+  }
+  sim:run(job.steps // 2)
+  local start = perigee.clock()
+  sim:run(job.steps)
+  return (perigee.clock() - start) / job.steps
+end
+
+---@param name string
+---@param what string
+---@param job bench.OpenCLJob
+---@param target? number
+---@return table row
+local function row(name, what, job, target)
+  return {
+    name = "opencl-" .. name,
+    job = what .. " on OpenCL, a step",
+    target = target,
+    peer = function()
+      return step_on(job, "cpu"), "perigee on cpu"
+    end,
+    ours = function()
+      if not pcall(perigee.device, "opencl") then tools.skip "there is no OpenCL device" end
+      return step_on(job, "opencl")
+    end,
+  }
+end
+
+---@param cells integer
+---@param density number
+---@param types? integer
+---@return fun(): perigee.Bodies
+local function crystal(cells, density, types)
+  return function()
+    local bodies = nbody.lattice {
+      kind = "fcc",
+      cells = cells,
+      density = density,
+      temperature = melt.temperature,
+      seed = 1,
+    }
+    for i = 5, types and bodies.n or 0, 5 do
+      bodies.type[i] = types
+    end
+    return bodies
+  end
+end
+
+local function cube()
+  return nbody.lattice { kind = "sc", cells = 32, spacing = 1, periodic = false }
+end
+
+local plain, liquid = { cutoff = melt.cutoff }, crystal(20, melt.density)
+local kob_andersen = {
+  epsilon = { { 1, 1.5 }, { 1.5, 0.5 } },
+  sigma = { { 1, 0.8 }, { 0.8, 0.88 } },
+  cutoff = { { 2.5, 2 }, { 2, 2.2 } },
+}
+local WITHIN_FIVE = 0.2
+
+return {
+  row("allpairs", "All pairs of 32768 bodies", {
+    bodies = cube,
+    pair = { epsilon = 0.25 },
+    steps = 2,
+  }, WITHIN_FIVE),
+  row("melt", "A melt of 32000 bodies", {
+    bodies = liquid,
+    pair = plain,
+    steps = 400,
+  }, WITHIN_FIVE),
+  row("double", "A melt of 32000 bodies in double precision", {
+    bodies = liquid,
+    pair = plain,
+    steps = 400,
+    precision = "double",
+  }, WITHIN_FIVE),
+  row("mixture", "A Kob-Andersen mixture of 32000 bodies", {
+    bodies = crystal(20, 1.2, 2),
+    pair = kob_andersen,
+    steps = 200,
+  }, WITHIN_FIVE),
+  row("gas", "A gas of 32000 bodies", { bodies = crystal(20, 0.01), pair = plain, steps = 400 }),
+  row("small", "A melt of 864 bodies", {
+    bodies = crystal(6, melt.density),
+    pair = plain,
+    steps = 2000,
+  }),
+  row("large", "A melt of 1000188 bodies", {
+    bodies = crystal(63, melt.density),
+    pair = plain,
+    steps = 40,
+  }),
+}

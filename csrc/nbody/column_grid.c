@@ -13,11 +13,14 @@ enum { CLUSTERS_A_COLUMN = 8, MOST_COLUMNS_A_RADIUS = 4 };
 static double length_of(const double *v) { return hypot(hypot(v[0], v[1]), v[2]); }
 static double list_radius(const pg_law *law) { return law->cutoff + pg_grid_skin(law, 1); }
 
+static double resolution_of(const pg_law *law) {
+    return law->resolution > 0 ? law->resolution : law->length;
+}
+
 // The side of a cube that holds one cluster.
 static double cluster_side(const pg_system *system, const pg_law *law) {
     const pg_cell *box = &system->listed_cell;
-    const double side = cbrt(CLUSTER_BODIES / liquid_density) *
-                        (law->resolution > 0 ? law->resolution : law->length);
+    const double side = cbrt(CLUSTER_BODIES / liquid_density) * resolution_of(law);
     if (!(box->periodic[0] && box->periodic[1] && box->periodic[2])) return side;
     double normal[3];
     pg_cross3(box->edge[1], box->edge[2], normal);
@@ -85,7 +88,8 @@ static pg_status set_reach(placing_values *job, double radius) {
     return PG_OK;
 }
 
-// The finest in which f32 holds every coordinate of a column, and of the bodies near it.
+// The finest in which f32 holds every coordinate of a column, and of the bodies near it. Under a
+// long cutoff the close pairs' accuracy comes first, and far pairs are rounded.
 static double finest_quantum(const placing_values *job, const pg_law *law) {
     double largest = 0;
     for (int k = 0; k < 3; k++) {
@@ -93,7 +97,7 @@ static double finest_quantum(const placing_values *job, const pg_law *law) {
         for (int v = 0; v < 3; v++) width += fabs(job->listed.heads[v][k].wide);
         largest = fmax(largest, width / 2 + list_radius(law));
     }
-    return ldexp(1, ilogb(largest / law->length) - 23);
+    return ldexp(1, ilogb(fmin(largest, 15 * resolution_of(law)) / law->length) - 23);
 }
 
 pg_status pg_columns_choose(placing_values *job, const pg_system *system, const pg_law *law) {

@@ -52,7 +52,7 @@ io.write [[
 same text at the prompt. A name that ends in `?` is optional.
 ]]
 
-for _, module in ipairs { "perigee", "nbody" } do
+for _, module in ipairs(index.module_names) do
   paragraph("## " .. module)
   for _, public in ipairs(index.functions(module)) do
     describe_function("### " .. public.name, assert(public.entry, public.name))

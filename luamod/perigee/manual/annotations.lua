@@ -1,4 +1,5 @@
--- Reads the doc comments and LuaLS annotations of one Lua file.
+-- Reads the doc comments and LuaLS annotations of one Lua file. It leaves out what is private, a
+-- field whose description starts with "internal", and a method that is tagged @internal.
 local annotations = {}
 
 ---A parameter, a result or a field.
@@ -75,6 +76,7 @@ local function read_comment(entry, line, open)
   elseif tag == "param" or tag == "field" then
     open = named_item(text)
     local private = open.name == "private" or open.name == "package" or open.name == "self"
+      or open.doc:find "^internal"
     if not private then table.insert(tag == "param" and entry.parameters or entry.fields, open) end
   elseif tag == "return" then
     local kind, doc = take_type(text)
@@ -87,10 +89,22 @@ local function read_comment(entry, line, open)
   elseif tag == "alias" then
     local item = named_item(text)
     entry.name, entry.alias = item.name, item.type
-  elseif tag == "private" or tag == "package" then
+  elseif tag == "private" or tag == "package" or tag == "internal" then
     entry.hidden = true
   end
   return open
+end
+
+---A class may be added to in several files.
+---@param types table<string, perigee.manual.Entry>
+---@param part table some of an entry
+local function add_type(types, part)
+  local known = types[part.name] or new_entry()
+  known.name, known.doc = part.name, known.doc ~= "" and known.doc or part.doc
+  known.parent, known.alias = known.parent or part.parent, known.alias or part.alias
+  table.move(part.fields, 1, #part.fields, #known.fields + 1, known.fields)
+  table.move(part.methods, 1, #part.methods, #known.methods + 1, known.methods)
+  types[part.name] = known
 end
 
 ---@param text string
@@ -112,20 +126,14 @@ function annotations.read(text, types)
         owner, separator, name = line:match "^([%w_]+)(%.)([%w_]+) ="
       end
       if entry.name ~= "" then
-        -- A class may be added to in several files.
-        local known = types[entry.name] or entry
-        if known ~= entry then
-          known.doc = known.doc ~= "" and known.doc or entry.doc
-          table.move(entry.fields, 1, #entry.fields, #known.fields + 1, known.fields)
-        end
-        types[entry.name] = known
-        class_of_variable[line:match "^local ([%w_]+)" or false] = known
+        add_type(types, entry)
+        class_of_variable[line:match "^local ([%w_]+)" or false] = entry.name
       elseif name then
         entry.name, entry.separator, entry.header = name, separator, header or entry.header
         functions[header and number or name] = entry
-        local class = class_of_variable[owner]
+        local class = class_of_variable[owner] or separator == ":" and "perigee." .. owner
         if class and not entry.hidden and not name:find "^_" then
-          table.insert(class.methods, entry)
+          add_type(types, { name = class, doc = "", fields = {}, methods = { entry } })
         end
       end
       entry = new_entry()

@@ -5,7 +5,12 @@ local core = require "perigee.core"
 local index = {
   ---@type table<string, perigee.manual.Entry>
   types = {},
-  modules = { perigee = require "perigee", nbody = require "perigee.nbody" },
+  module_names = { "perigee", "nbody", "mpi" },
+  modules = {
+    perigee = require "perigee",
+    nbody = require "perigee.nbody",
+    mpi = require "perigee.mpi",
+  },
 }
 
 ---@param path string
@@ -122,7 +127,7 @@ function index.of_object(object)
   end
 end
 
----The public functions of "perigee" or "nbody", in order, each with its full name.
+---The public functions of a module, in order, each with its full name.
 ---@param module string
 ---@return {name: string, value: function, entry: perigee.manual.Entry?}[]
 function index.functions(module)

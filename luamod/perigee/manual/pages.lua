@@ -64,6 +64,15 @@ local function module_page(module)
   return table.concat(lines, "\n")
 end
 
+---@return string
+local function overview()
+  local parts = {}
+  for i, module in ipairs(index.module_names) do
+    parts[i] = module_page(module)
+  end
+  return table.concat(parts, "\n\n")
+end
+
 ---The pages that have a name, each as a function that makes it.
 ---@return table<string, fun(): string>
 local function named_pages()
@@ -110,7 +119,7 @@ end
 ---@param value any
 ---@return string
 function pages.about(value)
-  if value == nil then return module_page "perigee" .. "\n\n" .. module_page "nbody" end
+  if value == nil then return overview() end
   if type(value) == "string" then return page_named(value) end
   for name, module in pairs(index.modules) do
     if rawequal(value, module) then return module_page(name) end

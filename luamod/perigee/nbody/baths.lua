@@ -19,7 +19,7 @@ local baths = {}
 
 ---A thermostat or a barostat. Its options can also be read as its fields.
 ---@class perigee.Bath
----@field kind perigee.BathKind
+---@field kind perigee.BathKind internal
 ---@field options table as checked, with the seed
 ---@field seed integer
 local Bath = { __name = "perigee.bath" }

@@ -14,7 +14,7 @@ local laws = {}
 ---@field mix? "lorentz-berthelot"|"geometric"|"sixth-power" for what is listed by type
 
 ---@class perigee.Law
----@field kind perigee.LawKind
+---@field kind perigee.LawKind internal
 ---@field options table as checked
 local Law = { __name = "perigee.law" }
 

@@ -15,12 +15,13 @@ local WHAT = "sim:record"
 ---No file is open between steps, so all that was recorded is in it however the process ends.
 ---@class perigee.Recorder: perigee.Observer
 ---@field path string
----@field inside perigee.Inside
----@field write fun(sim: perigee.Simulation)
+---@field inside perigee.Inside internal
+---@field write fun(sim: perigee.Simulation) internal
 ---@field last_step? integer the latest that the file holds
 local Recorder = { __name = "perigee.recorder" }
 Recorder.__index = Recorder
 
+---@internal
 ---@param sim perigee.Simulation
 function Recorder:observe(sim)
   if sim.step == self.last_step then return end

@@ -11,8 +11,8 @@ local Simulation = class.methods
 ---Something that looks at a simulation at each step that is a multiple of `every`.
 ---@class perigee.Observer
 ---@field every integer
----@field observe fun(self: perigee.Observer, sim: perigee.Simulation)
----@field close? fun(self: perigee.Observer)
+---@field observe fun(self: perigee.Observer, sim: perigee.Simulation) internal
+---@field close? fun(self: perigee.Observer) internal
 
 ---@class perigee.RunOptions
 ---@field steps? integer

@@ -8,10 +8,13 @@ local mpi = {}
 
 local MODULE = "perigee.mpi_transport"
 
-if not (package.loaded[MODULE] or package.searchpath(MODULE, package.cpath)) then
-  fail "perigee was built without MPI; install it, so that mpicc is found, and build again"
+---@return table
+local function load_transport()
+  if not (package.loaded[MODULE] or package.searchpath(MODULE, package.cpath)) then
+    fail "perigee was built without MPI; install it, so that mpicc is found, and build again"
+  end
+  return (require(MODULE))
 end
-local library = require(MODULE)
 
 ---@param problem any
 ---@return string
@@ -41,6 +44,7 @@ end
 ---@return any ...
 function mpi.run(body, ...)
   options.value("mpi.run", "the body", body, options.required(options.callable))
+  local library = load_transport()
   local transport, refusal = library.open()
   if not transport then fail("mpi.run: %s", refusal) end
   local world = worlds.new(transport)

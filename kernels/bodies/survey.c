@@ -32,34 +32,45 @@ KERNEL void find_twin(GLOBAL const state *x, GLOBAL const i32 *index, GLOBAL i64
 }
 EXPORT_KERNEL(find_twin, 3)
 
+// A CPU keeps this many sums of each kind, so that adding to them is vectorised.
+enum { ABREAST = GROUP_SIZE == 1 ? 32 : 1 };
+
 KERNEL void measure(GLOBAL const state *position, GLOBAL const state *image,
                     GLOBAL const state *velocity, GLOBAL const state *mass, GLOBAL total *partials,
                     GIVEN(measure_values)) {
     GROUP_SCRATCH(total, scratch);
-    const cell_values *cell = &given->cell;
-    total sums[MOTION_SUMS] = {0};
-    FOR_EACH (i, cell->count) {
-        total m = mass[i] * AS_TOTAL(given->mass_scale), x[3], v[3];
-        UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            x[axis] = displaced(position[axis * cell->stride + i], image, cell, i, axis, 1);
-            v[axis] = velocity[axis * cell->stride + i];
-        }
-        sums[MOTION_MASS] += m;
-        UNROLL
-        for (int a = 0; a < 3; a++) {
-            int b = (a + 1) % 3, c = (a + 2) % 3;
-            sums[MOTION_MOMENT + a] += m * x[a];
-            sums[MOTION_MOMENTUM + a] += m * v[a];
-            sums[MOTION_ANGULAR + a] += x[b] * (m * v[c]) - x[c] * (m * v[b]);
-            sums[MOTION_TENSOR + a] += m * v[a] * v[a];
-            sums[MOTION_TENSOR + 5 - a] += m * v[b] * v[c];
+    const cell_values cell = given->cell;
+    const total mass_scale = AS_TOTAL(given->mass_scale);
+    const i64 end = share_start(cell.count, GROUP + 1, GROUPS);
+    total sums[MOTION_SUMS][ABREAST] = {{0}};
+    for (i64 first = share_start(cell.count, GROUP, GROUPS) + LANE; first < end;
+         first += ABREAST * GROUP_SIZE) {
+        const i64 count = LESSER(end - first, ABREAST);
+        INDEPENDENT for (i64 k = 0; k < count; k++) {
+            const i64 i = first + k;
+            total m = mass[i] * mass_scale, x[3], v[3];
+            UNROLL
+            for (int axis = 0; axis < 3; axis++) {
+                x[axis] = displaced(position[axis * cell.stride + i], image, &cell, i, axis, 1);
+                v[axis] = velocity[axis * cell.stride + i];
+            }
+            sums[MOTION_MASS][k] += m;
+            UNROLL
+            for (int a = 0; a < 3; a++) {
+                int b = (a + 1) % 3, c = (a + 2) % 3;
+                sums[MOTION_MOMENT + a][k] += m * x[a];
+                sums[MOTION_MOMENTUM + a][k] += m * v[a];
+                sums[MOTION_ANGULAR + a][k] += x[b] * (m * v[c]) - x[c] * (m * v[b]);
+                sums[MOTION_TENSOR + a][k] += m * v[a] * v[a];
+                sums[MOTION_TENSOR + 5 - a][k] += m * v[b] * v[c];
+            }
         }
     }
-    UNROLL
-    for (int k = 0; k < MOTION_SUMS; k++) {
-        GROUP_REDUCE(scratch, sums[k], ADD);
-        if (LANE == 0) partials[MOTION_SUMS * GROUP + k] = sums[k];
+    for (int kind = 0; kind < MOTION_SUMS; kind++) {
+        total sum = 0;
+        for (int k = 0; k < ABREAST; k++) sum += sums[kind][k];
+        GROUP_REDUCE(scratch, sum, ADD);
+        if (LANE == 0) partials[MOTION_SUMS * GROUP + kind] = sum;
     }
 }
 EXPORT_KERNEL(measure, 5)

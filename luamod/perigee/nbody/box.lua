@@ -172,4 +172,21 @@ function box.check(what, given)
   return checked
 end
 
+---A copy of a checked box, or that box with other vectors and another origin, which are not copied.
+---@param checked perigee.Box
+---@param vectors? number[][]
+---@param origin? number[]
+---@return perigee.Box
+function box.copy(checked, vectors, origin)
+  local function copied(list)
+    return { list[1], list[2], list[3] }
+  end
+  local a, b, c = table.unpack(checked.vectors)
+  return setmetatable({
+    vectors = vectors or { copied(a), copied(b), copied(c) },
+    origin = origin or copied(checked.origin),
+    periodic = copied(checked.periodic),
+  }, Box)
+end
+
 return box

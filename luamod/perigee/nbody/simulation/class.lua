@@ -89,9 +89,9 @@ function fields.box(inside, engine)
   local given = inside.settings.box
   if given and given.periodic[1] and given.periodic[2] and given.periodic[3] then
     local a, b, c, origin = core.control.cell(engine)
-    given = { vectors = { a, b, c }, origin = origin }
+    return box.copy(given, { a, b, c }, origin)
   end
-  return box.check("sim.box", given)
+  return given and box.copy(given)
 end
 
 -- One object each, unless a script has closed it.

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 
 enum {
-    LEAF_BODIES = 16,
+    MOST_FORKS = 1 << 26, // that the walk's 32-bit lists can address
     TASK_BODIES = 2048,
     // Below this, cells are cut into equal parts, of which 2^30 bodies need 10 more levels. Only
     // bodies that crowd towards a point, halving their distance each time, get so deep.
@@ -18,11 +18,13 @@ enum {
 // series does not converge within one.
 static const double LEAST_REACH = 1.25;
 
+_Static_assert(sizeof(tree_cell) == 64 && sizeof(tree_fork) % 64 == 0, "cells fill cache lines");
+
 // A cell while it is being built, in the tree's units. `moment` is the second, about `centre`.
 typedef struct {
     double mass, centre[3], moment[6];
     pg_bounds bounds;
-    i32 fork;
+    i32 fork, massive; // the latter of a leaf
 } summary;
 
 typedef struct {
@@ -85,7 +87,7 @@ static summary build_leaf(const builder *self, int64_t first, int count) {
     const pg_tree_order *order = &self->tree->order;
     double x[LEAF_BODIES][3], mass[LEAF_BODIES];
     summary leaf = NOTHING;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0, last = count - 1; i < count; i++) {
         i32 slot = pg_entry_slot(order->entries[first + i]);
         mass[i] = pg_plane_number(order, order->mass, slot) / self->tree->mass_unit;
         for (int axis = 0; axis < 3; axis++) {
@@ -93,7 +95,7 @@ static summary build_leaf(const builder *self, int64_t first, int count) {
             x[i][axis] = (at - self->origin[axis]) * self->scale;
         }
         widen(&leaf.bounds, x[i], x[i]);
-        self->tree->bodies[first + i] = (tree_body){to_point(x[i]), (f32)mass[i], slot};
+        self->tree->bodies[first + (mass[i] > 0 ? leaf.massive++ : last--)] = (tree_body){to_point(x[i]), (f32)mass[i], slot};
     }
     for (int i = 0; i < count; i++) add_mass(&leaf, mass[i], x[i]);
     settle_centre(&leaf);
@@ -145,6 +147,7 @@ static void write_fork(const pg_tree *tree, size_t number, const summary childre
         fork->reach2[c] = reach2_of(child, starts[c + 1] - starts[c], tree->theta);
         fork->fork[c] = cell.mass > 0 ? child->fork : NO_MASS;
         fork->first[c] = (i32)starts[c];
+        fork->massive[c] = (u8)child->massive;
         branches->fork[c] = child->fork;
         branches->bounds[c] = child->bounds;
     }
@@ -295,6 +298,7 @@ pg_status pg_tree_build(pg_tree *tree) {
         if (self.too_wide) return pg_fail(PG_NOT_FINITE, "the bodies are too far apart for a tree");
         tree->fork_count = self.forks;
     } while (tree->fork_count > tree->fork_capacity);
+    if (tree->fork_count > MOST_FORKS) return pg_fail(PG_INVALID, "the tree has too many cells");
     tree->group_count = 0;
     return list_groups(tree, 0);
 }

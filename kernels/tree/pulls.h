@@ -34,32 +34,33 @@ INLINE void add_to_virial(field *sum, triple a, triple b) {
     virial[5] = fused(a.y, b.z, virial[5]);
 }
 
-INLINE triple towards(GLOBAL const tree_point *source, const targets *from) {
+// The way from the targets to a source, and the softened inverse of its length.
+typedef struct {
+    triple r;
+    realv u;
+} sight;
+
+INLINE sight look_at(GLOBAL const tree_point *source, const targets *from, realv softening2) {
     triple at = {splat(source->at[0]), splat(source->at[1]), splat(source->at[2])};
     triple tail = {splat(source->tail[0]), splat(source->tail[1]), splat(source->tail[2])};
-    return plus(minus(at, from->at), minus(tail, from->tail));
+    triple r = plus(minus(at, from->at), minus(tail, from->tail));
+    return (sight){r, inverse_root(fused(r.z, r.z, fused(r.y, r.y, fused(r.x, r.x, softening2))))};
 }
 
-INLINE realv softened_inverse(triple r, realv softening2) {
-    return inverse_root(fused(r.z, r.z, fused(r.y, r.y, fused(r.x, r.x, softening2))));
-}
-
-// `u` is the softened inverse of the distance `r`.
-INLINE void add_point_mass(field *sum, realv mass, triple r, realv u) {
-    realv depth = mass * u;
-    sum->acceleration = plus_times(sum->acceleration, depth * (u * u), r);
+INLINE void add_body(field *sum, GLOBAL const tree_body *body, sight seen) {
+    realv depth = splat(body->mass) * seen.u, pull = depth * (seen.u * seen.u);
+    sum->acceleration = plus_times(sum->acceleration, pull, seen.r);
     sum->tallies[TALLY_ENERGY] += depth;
-    add_to_virial(sum, r, times(depth * (u * u), r));
+    add_to_virial(sum, seen.r, times(pull, seen.r));
 }
 
 // With S the cell's spread, g = S r u^2 and t = g.r, the depth to second order is
 // m u (1 + (t / 2 - trace / 6) u^2), whose gradient is m u^3 ((1 + (5 t - trace) u^2 / 2) r - g).
 // Softening makes the trace matter. No power of u beyond the third is formed: f32 could not hold
 // it.
-INLINE void add_cell(field *sum, GLOBAL const tree_cell *cell, const targets *on,
-                     realv softening2) {
-    triple r = towards(&cell->centre, on);
-    realv u = softened_inverse(r, softening2), u2 = u * u, depth = splat(cell->mass) * u;
+INLINE void add_cell(field *sum, GLOBAL const tree_cell *cell, sight seen) {
+    triple r = seen.r;
+    realv u2 = seen.u * seen.u, depth = splat(cell->mass) * seen.u;
     realv xx = splat(cell->spread[0]), yy = splat(cell->spread[1]), zz = splat(cell->spread[2]);
     realv xy = splat(cell->spread[3]), xz = splat(cell->spread[4]), yz = splat(cell->spread[5]);
     triple g = times(u2, (triple){fused(xz, r.z, fused(xy, r.y, xx * r.x)),

@@ -8,6 +8,7 @@
 
 enum {
     BRANCHES = 8,
+    LEAF_BODIES = 16,
     GROUP_BODIES = 64, // the most that share a walk
     MOST_DEPTH = 72,
 };
@@ -27,7 +28,7 @@ typedef struct {
 // yz.
 typedef struct {
     tree_point centre;
-    f32 mass, spread[6], half_trace;
+    f32 mass, spread[6], half_trace, unused[2];
 } tree_cell;
 
 enum { A_LEAF = 0, NO_MASS = -1 };
@@ -39,6 +40,8 @@ typedef struct {
     f32 reach2[BRANCHES];    // a cell is taken whole from beyond the root of this
     i32 fork[BRANCHES];      // of its own children, or A_LEAF or NO_MASS
     i32 first[BRANCHES + 1]; // its bodies end where the next one's start
+    u8 massive[BRANCHES];    // how many of a leaf's have mass; they come first
+    u8 unused[20];           // so that each cell has a cache line of its own
     tree_cell cells[BRANCHES];
 } tree_fork;
 

@@ -23,15 +23,15 @@ typedef struct {
     field sums[HELD_VECTORS];
 } walker;
 
-// Of bodies, or of cells: a cell is its fork times BRANCHES, plus its branch.
+// Where bodies or cells are, in units of ITEM_BYTES from the start of their buffer.
+#define ITEM_BYTES 16
 typedef struct {
     int count;
-    u32 items[LIST_SIZE + BRANCHES];
+    u32 items[LIST_SIZE + LEAF_BODIES + 1];
 } item_list;
 
-INLINE GLOBAL const tree_cell *cell_at(const walker *self, u32 item) {
-    return &self->forks[item / BRANCHES].cells[item % BRANCHES];
-}
+#define ITEM_OF(start, address) (u32)(((GLOBAL const u8 *)(address) - (GLOBAL const u8 *)(start)) / ITEM_BYTES)
+#define ITEM_AT(type, start, item) ((GLOBAL const type *)((GLOBAL const u8 *)(start) + (u64)(item) * ITEM_BYTES))
 
 // Lanes past the last body repeat it.
 INLINE void hold_bodies(walker *self) {
@@ -64,89 +64,114 @@ INLINE void meet_own_group(walker *self, bool tallied) {
         for (int j = self->group.first; j < self->group.first + self->group.count; j++) {
             GLOBAL const tree_body *source = &self->bodies[j];
             if (source->mass == 0) continue;
-            triple r = towards(&source->point, &self->held[v]);
+            sight seen = look_at(&source->point, &self->held[v], self->softening2);
             realv gap = lane_numbers() - (real)(j - self->first - v * LANES);
-            realv u = keep(below(splat(0), gap * gap), softened_inverse(r, self->softening2));
-            add_point_mass(&sum, splat(source->mass), r, u);
+            seen.u = keep(below(splat(0), gap * gap), seen.u);
+            add_body(&sum, source, seen);
         }
         self->sums[v] = no_field();
         bank(self, v, &sum, tallied);
     }
 }
 
-INLINE void meet_cells(walker *self, item_list *list, bool tallied) {
-    for (int v = 0; v < self->vectors; v++) {
-        const targets on = self->held[v];
-        field sum = no_field();
-        for (int k = 0; k < list->count; k++)
-            add_cell(&sum, cell_at(self, list->items[k]), &on, self->softening2);
-        bank(self, v, &sum, tallied);
+// Each source is looked at a turn before it is met. The whole chain from a position to a force is
+// longer than a processor can overlap with the next.
+#define DEFINE_MEETING(name, type, start, point, add)                                              \
+    INLINE void name(walker *self, item_list *list, bool tallied) {                                \
+        if (list->count == 0) return;                                                              \
+        list->items[list->count] = list->items[0];                                                 \
+        for (int v = 0; v < self->vectors; v++) {                                                  \
+            const targets on = self->held[v];                                                      \
+            field sum = no_field();                                                                \
+            GLOBAL const type *next = ITEM_AT(type, self->start, list->items[0]);                  \
+            sight ahead = look_at(&next->point, &on, self->softening2);                            \
+            for (int k = 1; k <= list->count; k++) {                                               \
+                GLOBAL const type *source = next;                                                  \
+                const sight seen = ahead;                                                          \
+                next = ITEM_AT(type, self->start, list->items[k]);                                 \
+                ahead = look_at(&next->point, &on, self->softening2);                              \
+                add(&sum, source, seen);                                                           \
+            }                                                                                      \
+            bank(self, v, &sum, tallied);                                                          \
+        }                                                                                          \
+        list->count = 0;                                                                           \
     }
-    list->count = 0;
-}
 
-INLINE void meet_bodies(walker *self, item_list *list, bool tallied) {
-    for (int v = 0; v < self->vectors; v++) {
-        const targets on = self->held[v];
-        field sum = no_field();
-        for (int k = 0; k < list->count; k++) {
-            GLOBAL const tree_body *source = &self->bodies[list->items[k]];
-            triple r = towards(&source->point, &on);
-            add_point_mass(&sum, splat(source->mass), r, softened_inverse(r, self->softening2));
-        }
-        bank(self, v, &sum, tallied);
-    }
-    list->count = 0;
-}
+DEFINE_MEETING(meet_cells, tree_cell, forks, centre, add_cell)
+DEFINE_MEETING(meet_bodies, tree_body, bodies, point, add_body)
 
-// Which of a fork's cells are far enough from the group's box. Softening counts as distance, since
-// it smooths the field as distance does.
-INLINE void find_far(i32 *far, GLOBAL const tree_fork *fork, const tree_group *group,
-                     f32 softening2) {
-    f32 distance2[BRANCHES];
-    for (int c = 0; c < BRANCHES; c++) distance2[c] = softening2;
+// A number for each cell of a fork. Comparisons give -1 where they hold.
+#ifdef __OPENCL_VERSION__
+typedef float8 branch_reals;
+typedef int8 branch_wholes;
+#define LOAD_BRANCHES(type, address) vload8(0, address)
+#define bits_of(reals) as_int8(reals)
+#define reals_of(bits) as_float8(bits)
+#else
+typedef f32 branch_reals __attribute__((vector_size(4 * BRANCHES), aligned(4), may_alias));
+typedef i32 branch_wholes __attribute__((vector_size(4 * BRANCHES), aligned(4), may_alias));
+#define LOAD_BRANCHES(type, address) (*(const type *)(address))
+#define bits_of(reals) ((branch_wholes)(reals))
+#define reals_of(bits) ((branch_reals)(bits))
+#endif
+
+typedef union {
+    branch_wholes all;
+    i32 of[BRANCHES];
+} verdicts;
+
+// Which cells are far enough from the group's box. Softening counts as distance, since it smooths
+// the field as distance does.
+INLINE branch_wholes are_far(GLOBAL const tree_fork *fork, const tree_group *group, f32 softening2) {
+    branch_reals lacking = LOAD_BRANCHES(branch_reals, fork->reach2) - softening2;
     UNROLL
-    for (int axis = 0; axis < 3; axis++) INDEPENDENT for (int c = 0; c < BRANCHES; c++) {
-            f32 at = fork->at[axis][c], tail = fork->tail[axis][c];
-            f32 before = (group->low.at[axis] - at) + (group->low.tail[axis] - tail);
-            f32 beyond = (at - group->high.at[axis]) + (tail - group->high.tail[axis]);
-            f32 outside = GREATER(before, beyond), gap = (outside + fabs(outside)) / 2;
-            distance2[c] += gap * gap;
-        }
-    INDEPENDENT for (int c = 0; c < BRANCHES; c++) far[c] = distance2[c] > fork->reach2[c];
+    for (int axis = 0; axis < 3; axis++) {
+        branch_reals at = LOAD_BRANCHES(branch_reals, fork->at[axis]);
+        branch_reals tail = LOAD_BRANCHES(branch_reals, fork->tail[axis]);
+        branch_reals before = (group->low.at[axis] - at) + (group->low.tail[axis] - tail);
+        branch_reals beyond = (at - group->high.at[axis]) + (tail - group->high.tail[axis]);
+        branch_reals gap = reals_of(bits_of(before) & (before > 0)) + reals_of(bits_of(beyond) & (beyond > 0));
+        lacking -= gap * gap;
+    }
+    return lacking < 0;
 }
 
+// A cell with some of the group's bodies is opened, unless it has no others. The lists grow without
+// branches, which could not be predicted.
 INLINE void walk_tree(walker *self, f32 softening2, bool tallied) {
-    const int first = self->group.first, end = first + self->group.count;
+    const tree_group group = self->group;
+    const int first = group.first, end = first + group.count;
     item_list cells, sources;
     i32 stack[MOST_DEPTH * BRANCHES], waiting = 1;
     meet_own_group(self, tallied);
     stack[0] = cells.count = sources.count = 0;
     while (waiting > 0) {
-        const u32 number = (u32)stack[--waiting];
-        GLOBAL const tree_fork *fork = &self->forks[number];
-        i32 far[BRANCHES], leaves[BRANCHES], leaf_count = 0;
-        find_far(far, fork, &self->group, softening2);
-        // Without branches, which could not be predicted. A cell with some of the group's bodies
-        // is opened, unless it has no others.
+        GLOBAL const tree_fork *fork = &self->forks[stack[--waiting]];
+        branch_wholes start = LOAD_BRANCHES(branch_wholes, fork->first);
+        branch_wholes stop = LOAD_BRANCHES(branch_wholes, fork->first + 1);
+        branch_wholes child = LOAD_BRANCHES(branch_wholes, fork->fork);
+        branch_wholes whole_cell = ((stop <= first) | (start >= end)) & are_far(fork, &group, softening2);
+        branch_wholes opened = ~whole_cell & ((start < first) | (stop > end));
+        const verdicts taken = {whole_cell & (child != NO_MASS)};
+        const verdicts deeper = {opened & (child > A_LEAF)}, near = {opened & (child == A_LEAF)};
+        int cell_count = cells.count, leaves[BRANCHES], leaf_count = 0;
         UNROLL
         for (int c = 0; c < BRANCHES; c++) {
-            i32 start = fork->first[c], stop = fork->first[c + 1], child = fork->fork[c];
-            i32 apart = (stop <= first) | (start >= end), own = (start >= first) & (stop <= end);
-            i32 taken = apart & far[c], opened = !taken & !own;
-            cells.items[cells.count] = number * BRANCHES + c;
-            cells.count += taken & (child != NO_MASS);
-            stack[waiting] = child;
-            waiting += opened & (child > A_LEAF);
+            cells.items[cell_count] = ITEM_OF(self->forks, fork->cells) + c * (u32)(sizeof(tree_cell) / ITEM_BYTES);
+            cell_count -= taken.of[c];
+            stack[waiting] = fork->fork[c];
+            waiting -= deeper.of[c];
             leaves[leaf_count] = c;
-            leaf_count += opened & (child == A_LEAF);
+            leaf_count -= near.of[c];
         }
-        for (int k = 0; k < leaf_count; k++)
-            for (int j = fork->first[leaves[k]]; j < fork->first[leaves[k] + 1]; j++) {
-                sources.items[sources.count] = (u32)j;
-                sources.count += self->bodies[j].mass != 0;
-                if (sources.count == LIST_SIZE) meet_bodies(self, &sources, tallied);
-            }
+        cells.count = cell_count;
+        for (int k = 0; k < leaf_count; k++) {
+            const u32 item = ITEM_OF(self->bodies, self->bodies + fork->first[leaves[k]]);
+            INDEPENDENT for (u32 j = 0; j < LEAF_BODIES; j++)
+                sources.items[sources.count + j] = item + j * (u32)(sizeof(tree_body) / ITEM_BYTES);
+            sources.count += fork->massive[leaves[k]];
+            if (sources.count >= LIST_SIZE) meet_bodies(self, &sources, tallied);
+        }
         if (cells.count >= LIST_SIZE || waiting == 0) meet_cells(self, &cells, tallied);
     }
     meet_bodies(self, &sources, tallied);

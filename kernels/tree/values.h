@@ -8,8 +8,8 @@
 
 enum {
     BRANCHES = 8,
-    LEAF_BODIES = 16,
-    GROUP_BODIES = 64, // the most that share a walk
+    LEAF_BODIES = 24,
+    GROUP_BODIES = 96, // the most that share a walk
     MOST_DEPTH = 72,
 };
 

@@ -111,6 +111,12 @@ describe("nbody.gravity", function()
     assert.close(cases["three bodies"].exact.force, sim.force, 1e-12)
   end)
 
+  it("computes in double by itself where masses differ too much for mixed precision", function()
+    local case = case_of(40, 1, {}, function(i) return i == 1 and 1e30 or 1e-30 end)
+    local settings = { bodies = case.bodies, pair = nbody.gravity(), precision = "mixed" }
+    assert.close(case.exact.acceleration, gravity.acceleration(nbody.simulation(settings)), 1e-12)
+  end)
+
   it("is shared among devices", function()
     local case = cases["many bodies, with G and softening"]
     local team = { "cpu", "checking:1" }
@@ -143,7 +149,7 @@ describe("nbody.gravity", function()
     fails({ pair = nbody.gravity { theta = 0.5 }, devices = { "cpu", "serial" } }, "one device")
     fails({ box = { 9, 9, 9 } }, "gravity needs open space")
     fails({ bodies = { 1, 0, 1 }, pair = nbody.lennard_jones() }, "only gravity can move it")
-    fails({ bodies = { 1e30, 1e-20, 1 }, precision = "mixed" }, 'need precision "double"')
+    fails({ bodies = { 1e30, 1e-20, 1 }, precision = "single" }, "f32 cannot hold")
     fails({ bodies = 1e41, precision = "single" }, "cannot hold a mass of 1e+41")
   end)
 end)

@@ -29,7 +29,7 @@ local cases = {
   ["a sphere with no softening"] = case_of(1500, { G = 3 }),
   ["a sphere with wide softening"] = case_of(1500, { softening = 0.5 }),
   ["two bodies"] = case_of(2, {}),
-  ["one more body than a group"] = case_of(65, {}),
+  ["one more body than a group"] = case_of(97, {}),
   ["varied masses and test bodies"] = case_of(1500, { softening = 0.01 }, function(bodies)
     bodies.mass = (perigee.random(1500, { seed = 1, low = -1 }):maximum(0) * 10) ^ 3
   end),

@@ -54,9 +54,6 @@ local kind = {
   by_type = {},
   terms = function(given, bodies, _, spacing, sim)
     local unit, massless, ratio = survey_masses(bodies.mass)
-    if ratio > WIDEST_MASS_RATIO_IN_F32 and sim.precision ~= "double" then
-      fail('%s: masses that differ by a factor of %.3g need precision "double"', WHAT, ratio)
-    end
     if sim.precision == "single" and bodies.n > 0 and bodies.mass:max() > 1e37 then
       fail('%s: precision "single" cannot hold a mass of %g', WHAT, bodies.mass:max())
     end
@@ -66,6 +63,7 @@ local kind = {
     local G = given.G or bodies.units == "si" and SI_G or 1
     return {
       name = "gravity",
+      needs_double = ratio > WIDEST_MASS_RATIO_IN_F32,
       resolution = given.softening,
       scale = typical_distance(select(2, spacing()), given.softening),
       values = bodies.mass / unit,

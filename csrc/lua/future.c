@@ -3,14 +3,29 @@
 
 #define FUTURE "perigee.Future"
 
-static const char metatable_key;
+// A finalizer costs more than a short task does, so a future gets the metatable that has one only
+// if its tasks outlast their submission.
+static const char light_key, heavy_key;
 
-pg_lua_future *pg_lua_push_future(lua_State *L, pg_runtime *runtime) {
+pg_lua_future *pg_lua_push_light_future(lua_State *L) {
     pg_lua_future *made = lua_newuserdatauv(L, sizeof *made, 1);
     *made = (pg_lua_future){0};
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &metatable_key);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &light_key);
     lua_setmetatable(L, -2);
-    pg_lua_check(L, pg_future_create(runtime, &made->future));
+    return made;
+}
+
+void pg_lua_give_future(lua_State *L, int index, pg_future *future) {
+    ((pg_lua_future *)lua_touserdata(L, index))->future = future;
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &heavy_key);
+    lua_setmetatable(L, index);
+}
+
+pg_lua_future *pg_lua_push_future(lua_State *L, pg_runtime *runtime) {
+    pg_lua_future *made = pg_lua_push_light_future(L);
+    pg_future *future;
+    pg_lua_check(L, pg_future_create(runtime, &future));
+    pg_lua_give_future(L, lua_gettop(L), future);
     return made;
 }
 
@@ -85,17 +100,25 @@ void pg_lua_spawn_function(lua_State *L, int index, const pg_spawning *spawning)
     pg_lua_check(L, status);
 }
 
+static pg_lua_future *check_future(lua_State *L) {
+    lua_settop(L, 1);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &light_key);
+    bool is_light = lua_getmetatable(L, 1) && lua_rawequal(L, 2, 3);
+    lua_settop(L, 1);
+    return is_light ? lua_touserdata(L, 1) : luaL_checkudata(L, 1, FUTURE);
+}
+
 static pg_lua_future *check_open(lua_State *L) {
-    pg_lua_future *future = luaL_checkudata(L, 1, FUTURE);
-    if (!future->future) pg_lua_raise(L, "the future is closed");
+    pg_lua_future *future = check_future(L);
+    if (future->is_closed) pg_lua_raise(L, "the future is closed");
     return future;
 }
 
 static int future_wait(lua_State *L) {
     pg_lua_future *future = check_open(L);
-    void *results;
+    void *results = NULL;
     future->waits++;
-    pg_status status = pg_future_wait(future->future, &results);
+    pg_status status = future->future ? pg_future_wait(future->future, &results) : PG_OK;
     future->waits--;
     pg_lua_check(L, status);
     return future->results && results ? future->results(L, results) : push_values(L, 1);
@@ -104,42 +127,44 @@ static int future_wait(lua_State *L) {
 static int future_done(lua_State *L) {
     pg_lua_future *future = check_open(L);
     future->waits++;
-    bool done = pg_future_poll(future->future);
+    bool done = !future->future || pg_future_poll(future->future);
     future->waits--;
     lua_pushboolean(L, done);
     return 1;
 }
 
-static int future_close(lua_State *L) {
-    pg_lua_future *future = luaL_checkudata(L, 1, FUTURE);
-    if (future->waits > 0) pg_lua_raise(L, "a future cannot be closed while it is waited for");
+static void close_future(pg_lua_future *future) {
     if (future->future) pg_future_release(future->future);
     future->future = NULL;
+    future->is_closed = true;
+}
+
+static int future_close(lua_State *L) {
+    pg_lua_future *future = check_future(L);
+    if (future->waits > 0) pg_lua_raise(L, "a future cannot be closed while it is waited for");
+    close_future(future);
     return 0;
 }
 
 // One that the registry keeps is finalized only when the state closes, and then before the arrays
 // that its function uses, which are older. So this is the function's last chance to run.
 static int future_finalize(lua_State *L) {
-    pg_lua_future *future = lua_touserdata(L, 1);
+    pg_lua_future *future = luaL_checkudata(L, 1, FUTURE);
     if (future->anchors > 0 && !future->has_run) pg_wait_for_host_tasks(pg_lua_runtime(L));
-    if (future->future) pg_future_release(future->future);
-    future->future = NULL;
+    if (future->waits == 0) close_future(future);
     return 0;
 }
 
 static int future_tostring(lua_State *L) {
-    const pg_future *future = ((pg_lua_future *)luaL_checkudata(L, 1, FUTURE))->future;
-    lua_pushfstring(L, "future (%s)",
-                    !future                     ? "closed"
-                    : pg_future_is_done(future) ? "done"
-                                                : "pending");
+    const pg_lua_future *future = check_future(L);
+    bool done = !future->future || pg_future_is_done(future->future);
+    lua_pushfstring(L, "future (%s)", future->is_closed ? "closed" : done ? "done" : "pending");
     return 1;
 }
 
-void pg_lua_open_futures(lua_State *L) {
+// Completes the metatable on top of the stack, and pops it.
+static void register_metatable(lua_State *L, const void *key) {
     static const luaL_Reg metamethods[] = {
-        {"__gc", future_finalize},
         {"__close", future_close},
         {"__tostring", future_tostring},
         {NULL, NULL},
@@ -150,9 +175,19 @@ void pg_lua_open_futures(lua_State *L) {
         {"close", future_close},
         {NULL, NULL},
     };
-    luaL_newmetatable(L, FUTURE);
     luaL_setfuncs(L, metamethods, 0);
     luaL_newlib(L, methods);
     lua_setfield(L, -2, "__index");
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &metatable_key);
+    lua_pushliteral(L, FUTURE);
+    lua_setfield(L, -2, "__name");
+    lua_rawsetp(L, LUA_REGISTRYINDEX, key);
+}
+
+void pg_lua_open_futures(lua_State *L) {
+    lua_newtable(L);
+    register_metatable(L, &light_key);
+    luaL_newmetatable(L, FUTURE);
+    lua_pushcfunction(L, future_finalize);
+    lua_setfield(L, -2, "__gc");
+    register_metatable(L, &heavy_key);
 }

@@ -58,8 +58,10 @@ static const pg_device *leading_device(const pg_spawning *spawning) {
     return spawning->devices[0];
 }
 
-static void spawn_call(lua_State *L, pg_lua_state *state, int index, const pg_spawning *spawning) {
-    pg_runtime *runtime = state->runtime;
+static void spawn_call(lua_State *L, int index, pg_spawning *spawning) {
+    pg_lua_state *state = pg_lua_state_of(L);
+    pg_runtime *runtime = state->runtime ? state->runtime : pg_lua_runtime(L); // which raises
+    pg_lua_check(L, pg_future_create(runtime, &spawning->future));
     pg_lua_future *outer_future = state->spawning;
     state->spawning = lua_touserdata(L, index);
     const pg_spawning *outer = pg_set_spawning(runtime, spawning);
@@ -69,12 +71,16 @@ static void spawn_call(lua_State *L, pg_lua_state *state, int index, const pg_sp
     pg_runtime_enter(runtime, region);
     pg_set_spawning(runtime, outer);
     state->spawning = outer_future;
+    if (code == LUA_OK && !pg_future_is_empty(spawning->future) && lua_checkstack(L, 1))
+        pg_lua_give_future(L, index, spawning->future);
+    else
+        pg_future_release(spawning->future);
     if (code != LUA_OK) lua_error(L);
     pg_lua_keep_values(L, index, lua_gettop(L) - index);
 }
 
 static void spawn_function(lua_State *L, int index, pg_lua_clauses *clauses) {
-    const pg_spawning *spawning = &clauses->spawning;
+    pg_spawning *spawning = &clauses->spawning;
     if (!lua_isfunction(L, index + 1)) {
         if (luaL_getmetafield(L, index + 1, "__call") == LUA_TNIL)
             pg_lua_raise(L, "%s: the first value must be a kernel or a function, not %s",
@@ -85,18 +91,19 @@ static void spawn_function(lua_State *L, int index, pg_lua_clauses *clauses) {
         pg_lua_raise(L, "taskloop: only kernels and built-in operations can be split; "
                         "perigee.kernel makes a kernel of a function");
     pg_lua_infer_clauses(L, index + 1, clauses);
+    pg_lua_check(L, pg_future_create(pg_lua_runtime(L), &spawning->future));
+    pg_lua_give_future(L, index, spawning->future);
     pg_lua_spawn_function(L, index, spawning);
 }
 
 // The future is at `index`, with the callable and its arguments above it.
-static int spawn(lua_State *L, pg_lua_state *state, int index, pg_lua_clauses *clauses) {
+static int spawn(lua_State *L, int index, pg_lua_clauses *clauses) {
     pg_spawning *spawning = &clauses->spawning;
-    spawning->future = ((pg_lua_future *)lua_touserdata(L, index))->future;
     spawning->origin = pg_lua_origin(L);
     spawning->clauses = clauses->clauses;
     spawning->devices = clauses->devices;
     if (is_spawnable(L, index + 1))
-        spawn_call(L, state, index, spawning);
+        spawn_call(L, index, spawning);
     else
         spawn_function(L, index, clauses);
     return 1;
@@ -107,9 +114,9 @@ int pg_lua_spawn(lua_State *L) {
     clauses.what = "spawn";
     clauses.spawning = (pg_spawning){0};
     if (lua_gettop(L) == 0) lua_pushnil(L);
-    pg_lua_push_future(L, pg_lua_runtime(L));
+    pg_lua_push_light_future(L);
     lua_insert(L, 1);
-    return spawn(L, pg_lua_state_of(L), 1, &clauses);
+    return spawn(L, 1, &clauses);
 }
 
 static int spawn_table(lua_State *L, const char *what, bool splits) {
@@ -117,11 +124,11 @@ static int spawn_table(lua_State *L, const char *what, bool splits) {
     clauses.what = what;
     clauses.spawning = (pg_spawning){.splits = splits};
     lua_settop(L, 1);
-    pg_lua_push_future(L, pg_lua_runtime(L));
+    pg_lua_push_light_future(L);
     int count = pg_lua_read_clauses(L, &clauses);
     luaL_checkstack(L, count + LUA_MINSTACK, "too many arguments");
     for (int i = 1; i <= count || i == 1; i++) lua_rawgeti(L, 1, i);
-    return spawn(L, pg_lua_state_of(L), 2, &clauses);
+    return spawn(L, 2, &clauses);
 }
 
 static int task_task(lua_State *L) { return spawn_table(L, "task", false); }

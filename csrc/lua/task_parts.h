@@ -8,7 +8,8 @@
 
 // Its user value is what the call returned: one value, or a table of them.
 typedef struct pg_lua_future {
-    pg_future *future; // NULL once closed
+    pg_future *future; // NULL if there is nothing to wait for
+    bool is_closed;
     pg_lua_results *results;
     int value_count;
     int waits;
@@ -21,6 +22,10 @@ typedef struct pg_lua_future {
 // future.c
 void pg_lua_open_futures(lua_State *L);
 pg_lua_future *pg_lua_push_future(lua_State *L, pg_runtime *runtime);
+
+// One with nothing to wait for, and how the one at `index` then takes over a future of the core.
+pg_lua_future *pg_lua_push_light_future(lua_State *L);
+void pg_lua_give_future(lua_State *L, int index, pg_future *future);
 
 // Pops `count` values, and keeps them in the future at `index`.
 void pg_lua_keep_values(lua_State *L, int index, int count);

@@ -172,6 +172,10 @@ static void adapt(hybrid *self) {
         if (better[d] > 0 && seconds_alone(self, d) < least)
             least = seconds_alone(self, quickest = d);
     }
+    // A slowdown far beyond the number of devices is not their doing: the trial is out of date.
+    if (self->seconds[0] > 0 &&
+        seconds_alone(self, 0) > 2 * team->count * self->home_seconds * self->evaluations)
+        self->home_seconds = 0;
     const double home = self->home_seconds * self->evaluations;
     if (home > 0 && (quickest == 0 || home < least)) least = home, quickest = 0;
     normalise(better, team->count);
@@ -213,6 +217,7 @@ static pg_status compute_alone(hybrid *self, pg_system *system, pg_totals *total
 static pg_status try_alone(hybrid *self, pg_system *system, pg_totals *totals) {
     const double start = pg_clock();
     PG_TRY(compute_alone(self, system, totals));
+    PG_TRY(pg_method_review(self->alone, system));
     PG_TRY(pg_place_finish(system->place));
     const double seconds = pg_clock() - start;
     if (self->trials++ == 0 || seconds < self->home_seconds) self->home_seconds = seconds;
@@ -242,6 +247,10 @@ static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals
     return PG_OK;
 }
 
+static pg_status review(pg_method *method, pg_system *system) {
+    return pg_method_review(((hybrid *)method)->alone, system);
+}
+
 static void release(pg_method *method, pg_system *system) {
     hybrid *self = (hybrid *)method;
     forget_portions(self);
@@ -256,7 +265,7 @@ pg_status pg_hybrid_create(pg_system *system, const pg_law *law, pg_precision ar
     hybrid *self;
     PG_TRY(PG_NEW(self, 1));
     *method = &self->method;
-    self->method = (pg_method){.compute = compute, .release = release};
+    self->method = (pg_method){.compute = compute, .review = review, .release = release};
     self->team = system->team;
     if (!self->team->adapts || self->team->shares[0] < LEAST_TRIED_SHARE) self->trials = TRIALS;
     self->whole = (pg_whole){system, law, arithmetic, {0}};

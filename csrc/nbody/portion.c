@@ -65,7 +65,12 @@ pg_status pg_portion_compute(pg_portion *portion, pg_place *place, const pg_whol
     if (!same_edges(&system->cell, &whole->system->cell)) system->is_listed = false;
     system->cell = whole->system->cell;
     PG_TRY(portion->method ? send(portion, whole, PG_POSITION) : settle(portion, place, whole));
-    PG_TRY(portion->method->compute(portion->method, system, tallied ? &portion->totals : NULL));
+    pg_method *method = portion->method;
+    pg_status status = method->compute(method, system, tallied ? &portion->totals : NULL);
+    if (status == PG_OK) status = pg_method_review(method, system);
+    if (status == PG_NOT_FINITE)
+        return pg_fail(status, "among the bodies on %s, %s", system->device->id, pg_message());
+    PG_TRY(status);
     PG_TRY(pg_system_move_rows(system, PG_FORCE, false, portion->rows.buffer));
     return pg_place_read(place, portion->staged, portion->rows.buffer, 0,
                          3 * portion->count * pg_dtype_size(pg_field_dtype(system, PG_FORCE)));

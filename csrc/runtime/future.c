@@ -64,6 +64,10 @@ void pg_future_collect(pg_job *job) {
     }
 }
 
+bool pg_future_is_empty(const pg_future *future) {
+    return future->spawned == 0 && !future->has_results;
+}
+
 // The next of the future's jobs in the window, from `*id` on.
 static pg_job *next_job(const pg_future *future, uint64_t *id) {
     const pg_graph *graph = &future->runtime->graph;

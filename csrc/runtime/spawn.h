@@ -55,6 +55,7 @@ pg_status pg_spawn(pg_runtime *runtime, const pg_task *task, const pg_spawning *
 
 pg_status pg_future_create(pg_runtime *runtime, pg_future **future);
 void pg_future_release(pg_future *future);
+bool pg_future_is_empty(const pg_future *future); // its tasks ran at once, and left no results
 bool pg_future_is_done(const pg_future *future);
 bool pg_future_poll(const pg_future *future); // the same, after running the host's ready tasks
 

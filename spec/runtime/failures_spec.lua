@@ -139,6 +139,18 @@ describe("pending tasks", function()
     assert.matches("nothing waited.*unseen", result.err)
   end)
 
+  it("do not hang a forked child, whose own tasks run at once #interpreter", function()
+    child.output(child.lua(START .. [[
+      local forked = require("spec.support.system").forked
+      perigee.spawn(a.fill, a, 1):wait()
+      assert(forked(function() assert(perigee.spawn(a.sum, a):wait() == 1000) end))
+      slowly(0.3)
+      os.execute "sleep 0.05"
+      assert(forked(function() assert(select(2, pcall(a.sum, a)):find "pending at a fork") end))
+      assert(a:sum() == 7000)
+    ]]))
+  end)
+
   it("are dropped by os.exit", function()
     assert.equal(3, child.lua(START .. "slowly(100) os.exit(3)", { seconds = 20 }).code)
   end)

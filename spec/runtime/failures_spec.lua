@@ -68,8 +68,8 @@ describe("a failing task", function()
       task { error, "number " .. i .. ".", output = { a:slice { i, i } } }
     end
     assert.fails(function()
-        taskwait()
-      end, "number 1.", "later tasks failed as well")
+      taskwait()
+    end, "number 1.", "later tasks failed as well")
     assert.fails(function()
       return a[3000]
     end, "overwritten")

@@ -233,9 +233,12 @@ describe("spawned steps", function()
         task { function()
           seen[#seen + 1] = sim.step + gate[1]
         end }
-        run(sim, { steps = 2, callback = function()
-          seen[#seen + 1] = velocity:sum()
-        end })
+        run(sim, {
+          steps = 2,
+          callback = function()
+            seen[#seen + 1] = velocity:sum()
+          end
+        })
         run(sim, 1)
       end
       return { seen, velocity:totable(), sim.step }

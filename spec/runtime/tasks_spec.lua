@@ -297,8 +297,8 @@ describe("tasks with a Lua body", function()
     end, inout = { a } }
     later = task { a.fill, a, 2 }
     assert.fails(function()
-        taskwait()
-      end, "cannot wait for")
+      taskwait()
+    end, "cannot wait for")
   end)
 
   it("may close the array that a read is waiting for", function()

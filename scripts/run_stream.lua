@@ -92,7 +92,10 @@ end
 
 local function blocked(step, a, b, c)
   local devices = #given.device > 0 and given.device or "any"
-  perigee.taskloop { step.kernel, a, b, c, devices = devices, num_tasks = given.blocks, label = step.name }
+  perigee.taskloop {
+    step.kernel, a, b, c,
+    devices = devices, num_tasks = given.blocks, label = step.name,
+  }
 end
 
 print(("%-16s %8s %8s %8s %8s %10s"):format("GB/s", "copy", "scale", "add", "triad", "unwaited"))

@@ -6,7 +6,7 @@
 
 // share(engine, devices, shares). The first device is the engine's own.
 static int hybrid_share(lua_State *L) {
-    const pg_device *devices[PG_MOST_TEAM];
+    const pg_device *devices[PG_MOST_TEAM] = {0};
     double shares[PG_MOST_TEAM];
     luaL_checktype(L, 2, LUA_TTABLE);
     const bool is_fixed = lua_istable(L, 3);

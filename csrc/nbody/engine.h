@@ -25,9 +25,7 @@ typedef struct {
     pg_system system;
     pg_law law;
     pg_method *method; // made when forces are first needed
-    bool wants_double; // for now, whatever the precision
     pg_external external;
-    bool has_frozen;
     pg_mirror position, velocity, force;
 
     pg_integrator integrator;
@@ -35,8 +33,10 @@ typedef struct {
     int64_t step;
     pg_control control;
 
-    bool has_forces, has_totals; // for the positions as they are
     pg_totals totals;
+    bool has_forces, has_totals; // for the positions as they are
+    bool wants_double;           // for now, whatever the precision
+    bool has_frozen;
     bool is_measured; // since the last run, so the next will probably be measured too
 
     advance_values motion; // with the kicks that wait for a drift to join

@@ -193,12 +193,13 @@ bool pg_host_has(const pg_storage *storage, pg_span span, bool alone) {
 
 size_t pg_bytes_lacking(const pg_storage *storage, const pg_place *memory,
                         const pg_region *region) {
+    const size_t element_size = storage->element_size;
     int64_t most = !memory && !storage->host.next ? pg_region_volume(region) : 0;
     for (const pg_replica *replica = &storage->host; replica; replica = replica->next) {
         int64_t valid = replica->place == memory ? pg_region_common(&replica->valid, region) : 0;
         if (valid > most) most = valid;
     }
-    return (size_t)(pg_region_volume(region) - most) * storage->element_size;
+    return (size_t)(pg_region_volume(region) - most) * element_size;
 }
 
 pg_status pg_save_to_host(pg_replica *from) {

@@ -3,6 +3,9 @@
 #include "runtime/trifles.h"
 #include "runtime/workers.h"
 
+// Pending jobs keep their results from the collector, so large results narrow the window.
+enum { MOST_NEW_BYTES = 256 << 20, LEAST_WINDOW = 4 };
+
 bool pg_can_defer(const pg_runtime *runtime) {
     const pg_graph *graph = &runtime->graph;
     return !graph->stopped && graph->waits == 0 && !pg_workers_are_lost(runtime);
@@ -23,6 +26,7 @@ static pg_status find_predecessors(pg_graph *graph, const pg_pending *pending, c
         if (use->takes_turns && at->use->takes_turns) continue;
         if (at->job->seen_by == graph->next) continue;
         at->job->seen_by = graph->next;
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): a list of pointers
         PG_TRY(PG_RESERVE(graph->found, graph->found_capacity, graph->found_count + 1));
         graph->found[graph->found_count++] = at->job;
     }
@@ -31,6 +35,7 @@ static pg_status find_predecessors(pg_graph *graph, const pg_pending *pending, c
 
 // Does all that can fail, so that a job enters wholly or not at all.
 static pg_status prepare(pg_graph *graph, pg_job *job) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a list of pointers
     if (!graph->window) PG_TRY(PG_NEW(graph->window, PG_WINDOW));
     for (int k = 0; k < job->use_count; k++) {
         const pg_use *use = &job->lease.uses[k];
@@ -77,6 +82,13 @@ pg_status pg_enter_job(pg_job *job) {
     list(job);
     job->is_weighty = !is_on_host(job) || !pg_is_trifle(runtime, job->kind);
     graph->weighty += job->is_weighty;
+    for (int k = 0; k < job->lease.count; k++) {
+        const pg_use *use = &job->lease.uses[k];
+        if (use->mode & PG_WRITE && use->storage->version == 1)
+            job->new_bytes +=
+                (size_t)(use->span.end - use->span.first) * use->storage->element_size;
+    }
+    graph->new_bytes += job->new_bytes;
     pg_edge *edge = job->edges ? job->edges : job->few_edges;
     pg_lock(runtime);
     for (size_t i = 0; i < graph->found_count; i++) {
@@ -99,6 +111,7 @@ static void retire_before(pg_runtime *runtime, uint64_t end) {
         if (!job->done) return;
         graph->oldest++;
         graph->weighty -= job->is_weighty;
+        graph->new_bytes -= job->new_bytes;
         if (is_on_host(job) && !job->failure)
             pg_note_duration(runtime, job->kind, job->activity.body_seconds);
         unlist(job);
@@ -166,6 +179,10 @@ pg_status pg_await_job(pg_job *job) {
 pg_status pg_make_room(pg_runtime *runtime) {
     pg_graph *graph = &runtime->graph;
     pg_retire(runtime);
+    while (graph->new_bytes > MOST_NEW_BYTES && graph->next - graph->oldest >= LEAST_WINDOW) {
+        PG_TRY(pg_await_job(pg_job_numbered(runtime, graph->oldest)));
+        retire_before(runtime, graph->oldest + 1);
+    }
     if (graph->next - graph->oldest < PG_WINDOW) return PG_OK;
     uint64_t end = graph->oldest + PG_WINDOW / 4;
     for (uint64_t id = end; id-- > graph->oldest;)

@@ -37,6 +37,7 @@ struct pg_job {
     pg_future *future;
     bool continues; // it is a later part of a split task
     bool listed, collected, is_weighty;
+    size_t new_bytes; // that it writes to new storages
     uint64_t seen_by;
     pg_edge *edges, few_edges[PG_FEW_EDGES];
 };

@@ -25,8 +25,9 @@ pg_status pg_pending_reserve(pg_pending *pending, size_t more) {
     size_t start = pending->memory ? (size_t)(pending->entries - pending->memory) : 0;
     if (start + pending->count + more <= pending->capacity) return PG_OK;
     PG_TRY(PG_RESERVE(pending->memory, pending->capacity, 2 * (pending->count + more)));
-    pending->entries = memmove(pending->memory, pending->memory + start,
-                               pending->count * sizeof *pending->entries);
+    pending->entries = pending->memory;
+    if (start > 0)
+        memmove(pending->memory, pending->memory + start, pending->count * sizeof *pending->memory);
     return PG_OK;
 }
 

@@ -166,6 +166,7 @@ pg_status pg_spawn_reducing(pg_runtime *runtime, const pg_task *task, const pg_s
     scratch scratch = {0};
     pg_status status = PG_NEW(scratch.accesses, task->access_count);
     if (status == PG_OK) status = PG_NEW(scratch.others, spawning->clause_count);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a list of pointers
     if (status == PG_OK) status = PG_NEW(scratch.privates, spawning->clause_count);
     if (status == PG_OK)
         status = spawn_with(&scratch, runtime, task, spawning, candidates, continues);

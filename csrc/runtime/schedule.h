@@ -58,6 +58,7 @@ typedef struct {
     pg_job **found;
     size_t found_count, found_capacity;
     pg_trust trust[PG_SPEEDS];
+    size_t new_bytes;
     int weighty; // the jobs in the window that are no trifles
     bool stopped, has_workers;
     int forks;

@@ -50,8 +50,8 @@ end
 
 local wait_rules = { on = options.any, noflush = options.boolean }
 
----Waits for every task, or for those that write to the arrays `on`, and raises the error of one that
----failed. What they wrote is then copied to the host, unless `noflush` is set.
+---Waits for every task, or for those that write to the arrays `on`, and raises the error of one
+---that failed. What they wrote is then copied to the host, unless `noflush` is set.
 ---@param settings? {on?: perigee.Array[], noflush?: boolean}
 function perigee.taskwait(settings)
   settings = options.check("taskwait", settings, wait_rules)

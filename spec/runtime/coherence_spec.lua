@@ -203,7 +203,8 @@ describe("coherence", function()
   end)
 
   it("has no checking device unless asked", function()
-    local result = child.lua('require("perigee").device "checking"', { env = { PERIGEE_CHECKING = false } })
+    local env = { PERIGEE_CHECKING = false }
+    local result = child.lua('require("perigee").device "checking"', { env = env })
     assert.matches("no device matches", result.err)
   end)
 end)

@@ -21,7 +21,8 @@ describe("a failing task", function()
       local a, b, c, d = ones(10), ones(10), ones(10), ones(10)
       local half = a:slice { 1, 5 }
       support.mischief("checking:1", operation, { failures = 1e9 })
-      local failed, line = task { a.add, half, 1, half, device = "checking:1", label = "bad" }, here()
+      local description = { a.add, half, 1, half, device = "checking:1", label = "bad" }
+      local failed, line = task(description), here()
       local dependant = task { b.assign, b, a, device = "checking:2" }
       local lua_dependant = task { error, "this must not run", input = { b }, output = { c } }
       task { d.add, d, 1, d, device = "cpu" }
@@ -76,7 +77,7 @@ describe("a failing task", function()
     assert.equal(0, a:fill(0):sum())
   end)
 
-  it("is no different after many quick ones of its kind, which the submitter runs itself", function()
+  it("is no different after many quick ones, when the submitter runs it itself", function()
     local pick = perigee.kernel(function(out, from, index)
       out[1] = out[1] + from[index]
       return out[1]
@@ -163,6 +164,17 @@ describe("pending tasks", function()
       print(select(2, pcall(perigee.taskwait)), future:done(), future:wait())
     ]]))
     assert.matches("interrupted!\tfalse\t7000.0", output)
+  end)
+
+  it("do not pile up the arrays that they make #interpreter", function()
+    local output = child.output(child.lua(START .. [[
+      local large = perigee.zeros(4000000, {device = "cpu"})
+      slowly(0.2)
+      for _ = 1, 100 do perigee.task{large.add, large, 1, input = {a}} end
+      perigee.taskwait()
+      print(require("spec.support.system").peak_memory())
+    ]], { env = { ASAN_OPTIONS = "quarantine_size_mb=1" } }))
+    assert.is_true(tonumber(output) < 1.5e9, output) -- they are 3.2 GB in all
   end)
 
   it("take constant memory, however many are spawned #interpreter", function()

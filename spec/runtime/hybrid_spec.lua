@@ -5,8 +5,9 @@ local perigee = require "perigee"
 local support = require "spec.runtime.support"
 
 local function simulation(given)
-  given.bodies = given.bodies
-    or nbody.lattice { kind = "sc", cells = 7, spacing = 1.1, periodic = false, temperature = 1, seed = 1 }
+  given.bodies = given.bodies or nbody.lattice {
+    kind = "sc", cells = 7, spacing = 1.1, periodic = false, temperature = 1, seed = 1,
+  }
   given.pair = given.pair or nbody.lennard_jones {}
   given.dt, given.precision = 0.005, given.precision or "double"
   if not given.devices then given.device = given.device or "cpu" end
@@ -14,15 +15,21 @@ local function simulation(given)
 end
 
 local function melt(box)
-  local lattice = nbody.lattice { kind = "fcc", cells = { 12, 4, 4 }, density = 0.8, temperature = 3, seed = 2 }
+  local lattice = nbody.lattice {
+    kind = "fcc", cells = { 12, 4, 4 }, density = 0.8, temperature = 3, seed = 2,
+  }
   local types = {}
   for i = 1, lattice.n do
     types[i] = i % 3 == 0 and 2 or 1
   end
   local side = (4 / 0.8) ^ (1 / 3)
   return {
-    bodies = nbody.bodies { position = lattice.position, velocity = lattice.velocity, type = types },
-    pair = nbody.lennard_jones { epsilon = { 1, 0.5 }, sigma = { 1, 0.9 }, cutoff = 2.5, shift = "force" },
+    bodies = nbody.bodies {
+      position = lattice.position, velocity = lattice.velocity, type = types,
+    },
+    pair = nbody.lennard_jones {
+      epsilon = { 1, 0.5 }, sigma = { 1, 0.9 }, cutoff = 2.5, shift = "force",
+    },
     box = box and {
       vectors = { { 12 * side, 0, 0 }, { side, 4 * side, 0 }, { 0, 0, 4 * side } },
       periodic = box,
@@ -60,7 +67,8 @@ describe("a simulation on several devices", function()
       { devices = { "checking:1", "checking:2" } },
       { devices = { "cpu", "opencl:1", "opencl:2" }, shares = { 1, 1, 1 } },
     } do
-      it(("agrees with one, for %s on %s%s"):format(name, table.concat(team.devices, ", "), support.tag(team.devices[2])), function()
+      local where = table.concat(team.devices, ", ") .. support.tag(team.devices[2])
+      it(("agrees with one, for %s on %s"):format(name, where), function()
         local alone <close> = simulation(system())
         local given = system()
         given.devices, given.shares = team.devices, team.shares
@@ -128,6 +136,29 @@ describe("a simulation on several devices", function()
       change(shared)
     end
     assert_agree(alone, shared, 1e-11)
+  end)
+
+  it("serves gravity, laws written in Lua, thermostats and the barostat", function()
+    local controlled = melt { true, true, true }
+    controlled.thermostat = nbody.langevin { temperature = 2, damping = 1, seed = 1 }
+    controlled.barostat = nbody.cell_rescale { pressure = 3, damping = 1, seed = 2 }
+    local soft = nbody.pair {
+      energy = function(r)
+        return 1 / (1 + r * r)
+      end,
+    }
+    for _, given in ipairs {
+      { bodies = nbody.plummer { n = 300, seed = 1 }, pair = nbody.gravity { softening = 0.05 } },
+      { pair = soft },
+      controlled,
+    } do
+      local alone <close> = simulation(given)
+      given.device, given.devices, given.shares = nil, { "cpu", "checking:1" }, { 1, 1 }
+      local shared <close> = simulation(given)
+      alone:run(30)
+      shared:run(30)
+      assert_agree(alone, shared, 1e-9)
+    end
   end)
 
   it("exchanges only coordinates and forces", function()
@@ -257,7 +288,8 @@ describe("spawned steps", function()
   end)
 
   it("raise a blow-up at the next look, and leave the simulation usable", function()
-    local sim <close> = simulation { bodies = nbody.bodies { position = { { 0, 0, 0 }, { 0, 0, 0 } } } }
+    local twins = nbody.bodies { position = { { 0, 0, 0 }, { 0, 0, 0 } } }
+    local sim <close> = simulation { bodies = twins }
     sim:spawn(5)
     assert.fails(function()
       return sim.step

@@ -108,7 +108,7 @@ describe("kernels as tasks", function()
       task { add, a, device = "checking:1" }
       amount = amount * 10
     end
-    add = nil
+    add = nil -- luacheck: ignore (the tasks must outlive it)
     collectgarbage()
     assert.equal(111, a[4])
   end)
@@ -176,7 +176,8 @@ describe("kernels as tasks", function()
   end)
 
   it("run as scripts/run_stream.lua", function()
-    local output = child.output(child.script { "run_stream.lua", "--length", 100003, "--rounds", 2 })
+    local command = { "run_stream.lua", "--length", 100003, "--rounds", 2 }
+    local output = child.output(child.script(command))
     assert.matches("triad.*results are right", output)
   end)
 end)

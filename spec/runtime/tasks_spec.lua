@@ -52,7 +52,8 @@ local function play(seed, devices)
       submit(operation)
     elseif kind <= 32 then
       local view = model:view()
-      sums[taskloop { view.array.sum, view.array, devices = devices, grainsize = 50 }] = Model.sum(view)
+      local future = taskloop { view.array.sum, view.array, devices = devices, grainsize = 50 }
+      sums[future] = Model.sum(view)
     elseif kind <= 36 then
       spawn_lua_task(model, sums)
     elseif kind == 37 then
@@ -156,7 +157,8 @@ describe("tasks", function()
       mischief("checking:1", "launch", { delay = 0.05 })
       task { gate.fill, gate, 1, device = "checking:1", label = "gate" }
       for i, priority in ipairs { 0, 5, -1 } do
-        task { out.assign, out[i], gate, device = "serial", priority = priority, label = "p" .. priority }
+        local label = "p" .. priority
+        task { out.assign, out[i], gate, device = "serial", priority = priority, label = label }
       end
     end)
     assert.equal("gate p5 p0 p-1", names(slices))
@@ -168,7 +170,7 @@ describe("tasks", function()
       local slices = traced(function()
         mischief("checking:1", "launch", { delay = 0.1 })
         task { late.fill, late, 10, device = "checking:1", label = "late" }
-        task { total.add, total, late, total, device = "cpu", [clause] = { total }, label = "first" }
+        task { total.add, total, late, total, device = "cpu", [clause] = total, label = "first" }
         task { total.add, total, 1, total, device = "cpu", [clause] = { total }, label = "second" }
       end)
       assert.matches("second.* first", names(slices))
@@ -191,7 +193,8 @@ describe("tasks", function()
         local all = perigee.full({ 2, 3 }, 5, dtype)
         local total = all:slice({}, 2)
         for i = 1, 6 do
-          task { total[case[1]], total, i, total, devices = BOTH, reduction = { [operator] = { total } } }
+          local reduction = { [operator] = { total } }
+          task { total[case[1]], total, i, total, devices = BOTH, reduction = reduction }
         end
         assert.same({ { 5, case[2], 5 }, { 5, case[2], 5 } }, all:totable())
       end

@@ -129,7 +129,7 @@ for _, case in ipairs {
 } do
   rows[#rows + 1] = {
     name = "tasks-balance-" .. case.name,
-    job = ("%d tasks of 4 ms, with a second device that takes %g ms"):format(case.count, 1e3 * case.second),
+    job = ("%d tasks of 4 ms, or %g ms on a second device"):format(case.count, 1e3 * case.second),
     target = case.target,
     peer = function()
       return time_delayed({ 0.004 }, case.count), "the first device alone"

@@ -6,9 +6,11 @@ local options = require "perigee.options"
 
 local hybrid = {}
 
+local MOST = core.hybrid.most_devices
+
 hybrid.rules = {
-  devices = options.rule(("a list of 1 to %d devices"):format(core.hybrid.most_devices), function(list)
-    return type(list) == "table" and #list >= 1 and #list <= core.hybrid.most_devices
+  devices = options.rule(("a list of 1 to %d devices"):format(MOST), function(list)
+    return type(list) == "table" and #list >= 1 and #list <= MOST
   end),
   shares = options.rule("a list of numbers, zero or more, that are not all zero", function(list)
     local total = 0
@@ -31,7 +33,7 @@ hybrid.rules = {
 ---@param precision string
 ---@return perigee.Team?
 function hybrid.team(what, given, precision)
-  if given.devices and given.device then fail("%s: give either device or devices, not both", what) end
+  if given.devices and given.device then fail("%s: give device or devices, not both", what) end
   if given.shares and #given.shares ~= #(given.devices or {}) then
     fail("%s: shares must have a number for each of the devices", what)
   end

@@ -268,7 +268,7 @@ describe("spawned steps", function()
           steps = 2,
           callback = function()
             seen[#seen + 1] = velocity:sum()
-          end
+          end,
         })
         run(sim, 1)
       end

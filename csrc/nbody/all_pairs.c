@@ -90,8 +90,8 @@ static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals
     PG_TRY(meet(self, system, &self->job, totals));
     if (system->apart == 0) return PG_OK;
     all_pairs_values rest = self->job;
-    rest.first = rest.count = self->job.last;
-    rest.last = system->count;
+    rest.first = 0;
+    rest.last = rest.first_source = system->apart;
     return meet(self, system, &rest, totals);
 }
 
@@ -129,7 +129,8 @@ pg_status pg_all_pairs_create(pg_system *system, const pg_law *law, pg_precision
     self->job = (all_pairs_values){
         .count = system->count - law->massless,
         .stride = system->stride,
-        .last = system->targets ? system->targets : system->count - system->apart,
+        .first = system->apart,
+        .last = system->targets ? system->targets : system->count,
         .first_source = system->targets,
         .untallied = system->targets ? law->massless : 0,
         .slices = 1,

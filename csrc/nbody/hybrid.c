@@ -96,8 +96,7 @@ static pg_status cut_ranges(hybrid *self, int64_t bodies) {
         before += team->shares[d];
         int64_t end = llround(sqrt(before / total) * (double)bodies);
         if (end == first) continue;
-        for (int64_t i = first; i < end; i++) PG_TRY(pg_portion_add(&self->portions[d], i));
-        for (int64_t i = 0; i < first; i++) PG_TRY(pg_portion_add(&self->portions[d], i));
+        for (int64_t i = 0; i < end; i++) PG_TRY(pg_portion_add(&self->portions[d], i));
         self->portions[d].apart = (size_t)first;
         first = end;
     }

@@ -25,7 +25,7 @@ pg_method_maker pg_hybrid_create;
 typedef struct {
     int32_t *members; // where each lies in the whole system
     size_t count, capacity;
-    size_t apart; // so many at the end do not meet each other here
+    size_t apart; // so many at the start do not meet each other here
     pg_system system;
     pg_method *method;
     pg_room rows;

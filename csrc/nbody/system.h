@@ -52,7 +52,7 @@ typedef struct {
     pg_room fields[PG_FIELD_COUNT], spares[PG_FIELD_COUNT];
     pg_cell cell;         // positions are wrapped about zero, whatever its origin
     struct pg_team *team; // the devices that share its forces, or NULL
-    int64_t apart;        // with no cutoff, so many at the end meet the others but not each other
+    int64_t apart;        // with no cutoff, so many at the start meet the others but not each other
     int64_t targets; // with no cutoff, if not 0: only these first ones feel forces, from the rest
 
     // Where ranks share the bodies, these are one rank's, and their count changes as they migrate.

@@ -85,7 +85,6 @@ static pg_status pin(pg_lease *lease, int k, bool whole) {
         PG_TRY(pg_replica_pin(storage, lease->place,
                               whole ? storage->host.span : span_used(lease, storage), &replica));
     use->replica = replica;
-    lease->buffers[k] = replica->buffer;
     return PG_OK;
 }
 
@@ -143,6 +142,7 @@ pg_status pg_lease_begin(pg_lease *lease) {
     PG_TRY(pin_when_possible(lease));
     for (int k = 0; k < lease->count; k++) {
         pg_use *use = &lease->uses[k];
+        lease->buffers[k] = use->replica->buffer;
         if (!(use->mode & PG_WRITE)) continue;
         pg_await_copies(use->storage, &use->region);
         pg_hold_begin(&use->storage->writing, &use->hold, &use->region);

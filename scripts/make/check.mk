@@ -28,14 +28,15 @@ test: all spec-support spec-host
 
 # For this machine's best instruction set. The rock's specs make a build of their own, so are left out.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
+  ASAN_OPTIONS=allocator_may_return_null=1 \
+  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0
 BEST_ISA = $(shell LUA_CPATH_5_4='$(BUILD)/lib/?.so' \
   $(LUA) -e 'print(require("perigee.core").device.instruction_sets()[1])')
 sanitize: all
 	PERIGEE_SPEC_CFLAGS='$(SANITIZERS)' $(MAKE) test BUILD=$(BUILD)/sanitize ISAS=$(BEST_ISA) \
 	  CFLAGS='-O1 -g1 $(SANITIZERS)' KERNEL_FLAGS= BUSTED_FLAGS=--exclude-tags=rock \
-	  TEST_ENVIRONMENT='LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
-	    ASAN_OPTIONS=allocator_may_return_null=1 \
-	    LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0'
+	  TEST_ENVIRONMENT='$(SANITIZED)'
 
 # ThreadSanitizer cannot see inside libgomp or an OpenCL driver, so teams have one thread and the
 # checking devices stand in for OpenCL.

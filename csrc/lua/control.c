@@ -40,6 +40,8 @@ static int control_set(lua_State *L) {
         control.mv2_to_energy = number(L, "mv2_to_energy");
         control.degrees_of_freedom = number(L, "degrees_of_freedom");
         lua_getfield(L, 2, "name");
+        lua_getfield(L, 2, "conserves_momentum");
+        control.conserves_momentum = lua_toboolean(L, 4);
         const char *const names[] = {"langevin", "bussi", NULL};
         control.thermostat = PG_LANGEVIN + luaL_checkoption(L, 3, NULL, names);
     }

@@ -54,7 +54,7 @@ static double chi_squared(uint64_t seed, uint64_t stream, double count) {
     }
 }
 
-// Leaves each group's sum of m v^2 in the system's partials.
+// Leaves each group's WEIGHED_SUMS in the system's partials.
 static pg_status weigh(const pg_control *control, pg_system *system) {
     field_values values = pg_field_values(system, PG_VELOCITY);
     return PG_LAUNCH(system->place, control->weigh, system->groups, values,
@@ -71,13 +71,14 @@ pg_status pg_apply_bussi(const pg_control *control, pg_system *system, int64_t s
     bussi_values values = {
         .count = system->count,
         .stride = system->stride,
+        .keeps_momentum = control->conserves_momentum,
         .memory = to_scalar(exp(-rate / 2)),
         .share = to_scalar(-expm1(-rate) * heat / control->mv2_to_energy),
         .normal = to_scalar(normals_f64(philox(bath->seed, stream, 0)).first),
         .squares = to_scalar(chi_squared(bath->seed, stream, control->degrees_of_freedom - 1)),
     };
     PG_TRY(weigh(control, system));
-    PG_TRY(pg_system_fold(system));
+    PG_TRY(pg_system_fold(system, WEIGHED_SUMS));
     return PG_LAUNCH(system->place, control->bussi, system->groups, values,
                      pg_field_buffer(system, PG_VELOCITY), system->partials.buffer);
 }
@@ -99,9 +100,10 @@ static pg_status dilate(const pg_control *control, pg_system *system, double fac
 pg_status pg_apply_barostat(const pg_control *control, pg_system *system, int64_t step, double dt,
                             double virial) {
     const pg_bath *bath = &control->pressure;
-    double mv2, normal[3];
+    double sums[WEIGHED_SUMS], normal[3];
     PG_TRY(weigh(control, system));
-    PG_TRY(pg_system_add_up(system, system->partials.buffer, system->groups, 1, &mv2));
+    PG_TRY(pg_system_add_up(system, system->partials.buffer, system->groups, WEIGHED_SUMS, sums));
+    const double mv2 = sums[WEIGHED_MV2];
     pg_cross3(system->cell.edge[1], system->cell.edge[2], normal);
     const double volume = fabs(pg_dot3(system->cell.edge[0], normal));
     const double pressure =

@@ -23,6 +23,7 @@ typedef struct {
     pg_thermostat thermostat;
     pg_bath heat;
     double mv2_to_energy, degrees_of_freedom;
+    bool conserves_momentum;
 
     int64_t rescale_every; // steps between changes of the volume, or 0 for no barostat
     pg_bath pressure;

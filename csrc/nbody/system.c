@@ -207,20 +207,23 @@ pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups
     return PG_OK;
 }
 
-static pg_status fold_over_ranks(pg_system *system) {
+static pg_status fold_over_ranks(pg_system *system, int width) {
     pg_buffer *partials = system->partials.buffer;
-    f64 sum;
-    PG_TRY(pg_system_add_up(system, partials, system->groups, 1, &sum));
-    return has_narrow_totals(system)
-               ? pg_place_write(system->place, partials, 0, &(f32){(f32)sum}, sizeof(f32))
-               : pg_place_write(system->place, partials, 0, &sum, sizeof sum);
+    f64 sums[MOTION_SUMS];
+    PG_TRY(pg_system_add_up(system, partials, system->groups, width, sums));
+    if (!has_narrow_totals(system))
+        return pg_place_write(system->place, partials, 0, sums, width * sizeof *sums);
+    f32 narrow[MOTION_SUMS];
+    for (int k = 0; k < width; k++) narrow[k] = (f32)sums[k];
+    return pg_place_write(system->place, partials, 0, narrow, width * sizeof *narrow);
 }
 
-pg_status pg_system_fold(pg_system *system) {
-    if (system->ranks) return fold_over_ranks(system);
+pg_status pg_system_fold(pg_system *system, int width) {
+    if (system->ranks) return fold_over_ranks(system, width);
+    if (system->groups == 1) return PG_OK;
     if (!system->fold_kernel)
         PG_TRY(pg_system_kernel(system, "control/baths", "fold", &system->fold_kernel));
-    field_values values = {.count = (i64)system->groups};
+    field_values values = {.count = (i64)system->groups, .planes = width};
     return PG_LAUNCH(system->place, system->fold_kernel, 1, values, system->partials.buffer);
 }
 

@@ -129,9 +129,9 @@ pg_status pg_system_peek(pg_system *system, pg_buffer *buffer, size_t bytes, con
 pg_status pg_system_add_up(pg_system *system, pg_buffer *partials, size_t groups, int width,
                            double *sums);
 
-// The same for one total of each group in `partials`, but the sum stays there, as the first, and
-// the host does not wait for it.
-pg_status pg_system_fold(pg_system *system);
+// The same for `partials`, with a width up to MOTION_SUMS, but the sums stay there, as the first
+// group's, and the host does not wait for them.
+pg_status pg_system_fold(pg_system *system, int width);
 
 // The least of the i64 that each group of a pass left in `partials`.
 pg_status pg_system_least_found(pg_system *system, int64_t *least);

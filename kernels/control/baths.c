@@ -21,44 +21,71 @@ KERNEL void langevin(GLOBAL state *velocity, GLOBAL const state *mobility, GLOBA
 }
 EXPORT_KERNEL(langevin, 3)
 
-// Each group's sum of m v^2. A CPU keeps several sums, so that it can use vectors.
+// Each group's sums. A CPU keeps several of each kind, so that it can use vectors.
 KERNEL void weigh(GLOBAL const state *velocity, GLOBAL const state *mass, GLOBAL total *partials,
                   GIVEN(field_values)) {
     GROUP_SCRATCH(total, scratch);
     enum { ABREAST = GROUP_SIZE == 1 ? 16 : 1 };
     GLOBAL const state *x = velocity, *y = x + given->stride, *z = y + given->stride;
     const i64 end = share_start(given->count, GROUP + 1, GROUPS);
-    total sums[ABREAST] = {0}, sum = 0;
+    total sums[WEIGHED_SUMS][ABREAST] = {{0}};
     i64 i = share_start(given->count, GROUP, GROUPS) + LANE;
-#define TWICE_KINETIC(i) (mass[i] * (x[i] * x[i] + y[i] * y[i] + z[i] * z[i]))
+#define WEIGH(i, k)                                                                                \
+    {                                                                                              \
+        sums[WEIGHED_MV2][k] += mass[i] * (x[i] * x[i] + y[i] * y[i] + z[i] * z[i]);               \
+        sums[WEIGHED_MASS][k] += mass[i];                                                          \
+        sums[WEIGHED_MOMENTUM][k] += mass[i] * x[i];                                               \
+        sums[WEIGHED_MOMENTUM + 1][k] += mass[i] * y[i];                                           \
+        sums[WEIGHED_MOMENTUM + 2][k] += mass[i] * z[i];                                           \
+    }
     for (; i + ABREAST <= end; i += ABREAST * GROUP_SIZE)
-        for (int k = 0; k < ABREAST; k++) sums[k] += TWICE_KINETIC(i + k);
-    for (; i < end; i++) sum += TWICE_KINETIC(i);
-    for (int k = 0; k < ABREAST; k++) sum += sums[k];
-    GROUP_REDUCE(scratch, sum, ADD);
-    if (LANE == 0) partials[GROUP] = sum;
+        for (int k = 0; k < ABREAST; k++) WEIGH(i + k, k)
+    for (; i < end; i++) WEIGH(i, 0)
+    for (int kind = 0; kind < WEIGHED_SUMS; kind++) {
+        total sum = 0;
+        for (int k = 0; k < ABREAST; k++) sum += sums[kind][k];
+        GROUP_REDUCE(scratch, sum, ADD);
+        if (LANE == 0) partials[WEIGHED_SUMS * GROUP + kind] = sum;
+    }
 }
 EXPORT_KERNEL(weigh, 3)
 
-// One group adds up `count` partial sums, and leaves the result in the first.
+// One group adds up `count` rows of partial sums, and leaves the result in the first.
 KERNEL void fold(GLOBAL total *partials, GIVEN(field_values)) {
     GROUP_SCRATCH(total, scratch);
-    total sum = 0;
-    for (i64 k = LANE; k < given->count; k += GROUP_SIZE) sum += partials[k];
-    GROUP_REDUCE(scratch, sum, ADD);
-    if (LANE == 0) partials[0] = sum;
+    for (i64 kind = 0; kind < given->planes; kind++) {
+        total sum = 0;
+        for (i64 k = LANE; k < given->count; k += GROUP_SIZE)
+            sum += partials[given->planes * k + kind];
+        GROUP_REDUCE(scratch, sum, ADD);
+        if (LANE == 0) partials[kind] = sum;
+    }
 }
 EXPORT_KERNEL(fold, 1)
 
-// Bodies at rest have no direction to be scaled along, so they stay at rest.
-KERNEL void bussi(GLOBAL state *velocity, GLOBAL const total *twice_kinetic, GIVEN(bussi_values)) {
-    const total q = sqrt(AS_TOTAL(given->share)) / sqrt(twice_kinetic[0]);
+// Scaling the drift of the whole would turn heat into flight. Bodies that have no other motion,
+// beyond rounding, have no direction to be scaled along, so they stay as they are.
+KERNEL void bussi(GLOBAL state *velocity, GLOBAL const total *sums, GIVEN(bussi_values)) {
+    state drift[3];
+    total thermal = sums[WEIGHED_MV2];
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const total momentum = given->keeps_momentum ? sums[WEIGHED_MOMENTUM + axis] : 0;
+        drift[axis] = (state)(momentum / sums[WEIGHED_MASS]);
+        thermal -= momentum * drift[axis];
+    }
+    const total rounding = sums[WEIGHED_MV2] * (sizeof(state) == 4 ? 1e-5F : 1e-12F);
+    const total q = sqrt(AS_TOTAL(given->share)) / sqrt(thermal);
     const total along = AS_TOTAL(given->memory) + AS_TOTAL(given->normal) * q;
     const state factor = (state)sqrt(along * along + AS_TOTAL(given->squares) * q * q);
-    const i64 count = isfinite(factor) ? given->count : 0, stride = given->stride;
+    const i64 count = thermal > rounding && isfinite(factor) ? given->count : 0;
+    const i64 stride = given->stride;
     FOR_EACH (i, count) {
         UNROLL
-        for (int axis = 0; axis < 3; axis++) velocity[axis * stride + i] *= factor;
+        for (int axis = 0; axis < 3; axis++) {
+            GLOBAL state *v = velocity + axis * stride + i;
+            *v = mul_add(factor, *v - drift[axis], drift[axis]);
+        }
     }
 }
 EXPORT_KERNEL(bussi, 2)

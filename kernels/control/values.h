@@ -12,10 +12,14 @@ typedef struct {
     scalar memory, noise;
 } langevin_values;
 
+// What `weigh` sums.
+enum { WEIGHED_MV2, WEIGHED_MASS, WEIGHED_MOMENTUM, WEIGHED_SUMS = WEIGHED_MOMENTUM + 3 };
+
 // With q the square root of `share` over the sum of m v^2, velocities are multiplied by the root of
-// (memory + normal q)^2 + squares q^2.
+// (memory + normal q)^2 + squares q^2. With `keeps_momentum`, they are all taken relative to the
+// centre of mass.
 typedef struct {
-    i64 count, stride;
+    i64 count, stride, keeps_momentum;
     scalar memory, share, normal, squares;
 } bussi_values;
 

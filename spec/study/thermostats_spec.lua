@@ -161,6 +161,25 @@ describe("thermostats", function()
     assert.matches("bussi thermostat: temperature 1, seed %d+", tostring(thermostat))
   end)
 
+  devices.each(function(device)
+    it("bussi heats the bodies, and not the drift of the whole", function()
+      for precision, tolerance in pairs { mixed = 1e-12, single = 1e-4 } do
+        local bodies = lattice(6, 1, 1e-4)
+        bodies.velocity = bodies.velocity + 0.01
+        local sim <close> = nbody.simulation {
+          bodies = bodies,
+          thermostat = nbody.bussi { temperature = 1, damping = 1, seed = 1 },
+          dt = 1,
+          device = device,
+          precision = precision,
+        }
+        sim:run(10)
+        assert.close({ 8.64, 8.64, 8.64 }, sim:measure().momentum, tolerance)
+        assert.close(1, sim:measure().temperature, 0.1)
+      end
+    end)
+  end)
+
   it("leaves bodies at rest under bussi, and stops them at zero temperature", function()
     local sim <close> = nbody.simulation {
       bodies = lattice(2, 1),

@@ -61,7 +61,7 @@ function public.langevin(given)
 end
 
 ---A thermostat that scales all velocities by one random factor. It samples the canonical ensemble
----and hardly disturbs the dynamics.
+---and hardly disturbs the dynamics. Where momentum is conserved, it leaves that as it is.
 ---
 ---    nbody.bussi { temperature = 0.85, damping = 0.5 }
 ---@param given perigee.ThermostatOptions

@@ -8,15 +8,20 @@ local control = {}
 -- Of a Lennard-Jones liquid, of water, of a metal, and of water again.
 local COMPRESSIBILITY = { reduced = 0.1, real = 4.5e-5, metal = 1e-6, si = 4.5e-10 }
 
+---@param inside perigee.Inside
+---@return boolean
+local function conserves_momentum(inside)
+  local thermostat = inside.settings.thermostat
+  return inside.mobile == inside.bodies.n
+    and not inside.settings.external
+    and not (thermostat and thermostat.kind.name == "langevin")
+end
+
 ---Three for each mobile body, less three when nothing can change the total momentum.
 ---@param inside perigee.Inside
 ---@return integer
 function control.degrees_of_freedom(inside)
-  local thermostat = inside.settings.thermostat
-  local conserves_momentum = inside.mobile == inside.bodies.n
-    and not inside.settings.external
-    and not (thermostat and thermostat.kind.name == "langevin")
-  return math.max(3 * inside.mobile - (conserves_momentum and 3 or 0), 0)
+  return math.max(3 * inside.mobile - (conserves_momentum(inside) and 3 or 0), 0)
 end
 
 ---Checks that the baths suit the other settings, and starts their ramps.
@@ -74,6 +79,7 @@ function control.apply(inside, engine)
     heat = bath_for_engine(settings.thermostat, units.boltzmann, 100 * dt)
     heat.mv2_to_energy = units.mv2_to_energy
     heat.degrees_of_freedom = control.degrees_of_freedom(inside)
+    heat.conserves_momentum = conserves_momentum(inside)
   end
   if settings.barostat then
     local tail = inside.law and inside.law.tail

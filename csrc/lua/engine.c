@@ -222,6 +222,19 @@ static int engine_profile(lua_State *L) {
     return 3;
 }
 
+static int engine_has_spawned(lua_State *L) {
+    lua_pushboolean(L, open_engine_at(L, 1)->has_spawned);
+    return 1;
+}
+
+// For a copy of what does not move, where a write would be lost.
+static int seal(lua_State *L) {
+    pg_storage_seal(pg_lua_check_array(L, 1)->storage,
+                    "this array is fixed for the life of its simulation; change a copy, or edit "
+                    "sim:bodies() and make a new simulation");
+    return 1;
+}
+
 static int open_engine(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"close", engine_close},
@@ -232,6 +245,7 @@ static int open_engine(lua_State *L) {
         {"set_box", engine_set_box},
         {"set_integrator", engine_set_integrator},
         {"step", engine_step},
+        {"has_spawned", engine_has_spawned},
         {"run", engine_run},
         {"forces", engine_forces},
         {"kick", engine_kick},
@@ -244,7 +258,7 @@ static int open_engine(lua_State *L) {
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");
-    static const luaL_Reg functions[] = {{"new", engine_new}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"new", engine_new}, {"seal", seal}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

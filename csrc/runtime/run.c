@@ -7,6 +7,7 @@
 enum { FEW_ACCESSES = 8, BLOCK_BYTES = 64 << 10 };
 
 static pg_status refresh(pg_storage *storage, bool writes) {
+    if (writes && storage->seal) return pg_fail(PG_INVALID, "%s", storage->seal);
     if (!storage->producer.refresh || storage->refreshing) return PG_OK;
     storage->refreshing = true;
     const pg_spawning *spawning = pg_set_spawning(storage->runtime, NULL);
@@ -262,7 +263,7 @@ static pg_status reach_element(pg_storage *storage, int64_t offset, bool writes)
 }
 
 pg_status pg_storage_element(pg_storage *storage, int64_t offset, bool writes, void **address) {
-    if (storage->producer.refresh) PG_TRY(refresh(storage, writes));
+    if (storage->producer.refresh || (writes && storage->seal)) PG_TRY(refresh(storage, writes));
     pg_span known = writes ? storage->writable : storage->readable;
     if (offset < known.first || offset >= known.end) PG_TRY(reach_element(storage, offset, writes));
     storage->version += writes;

@@ -49,6 +49,7 @@ struct pg_storage {
     uint64_t version;
     pg_place *place;
     pg_producer producer;
+    const char *seal; // why it cannot be written, or NULL
     bool refreshing, is_on_host;
     int uses; // that have regions in the frame, which cannot change meanwhile
     pg_pending readers, writers;

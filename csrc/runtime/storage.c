@@ -98,3 +98,5 @@ uint64_t pg_storage_version(const pg_storage *storage) { return storage->version
 void pg_storage_set_producer(pg_storage *storage, pg_producer producer) {
     storage->producer = producer;
 }
+
+void pg_storage_seal(pg_storage *storage, const char *reason) { storage->seal = reason; }

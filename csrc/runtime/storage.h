@@ -38,6 +38,9 @@ typedef struct {
 // A zeroed producer detaches the present one.
 void pg_storage_set_producer(pg_storage *storage, pg_producer producer);
 
+// From now on every write is refused with `reason`, which must outlive the storage.
+void pg_storage_seal(pg_storage *storage, const char *reason);
+
 // Whether the host can read the view now, with no wait and no transfer.
 bool pg_view_is_at_hand(const pg_view *view);
 

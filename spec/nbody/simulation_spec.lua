@@ -38,6 +38,33 @@ describe("a simulation", function()
     assert.equal(24, done)
   end)
 
+  it("refuses writes that it could not heed", function()
+    local sim <close> = simulation()
+    for _, name in ipairs { "mass", "type", "id" } do
+      assert.fails(function()
+        sim[name][1] = 2
+      end, "is fixed")
+      assert.fails(function()
+        sim[name]:slice({ 1, 2 }):fill(2)
+      end, "is fixed")
+      assert.equal(2, sim[name]:copy():fill(2)[1])
+      assert.is_true(rawequal(sim[name], sim[name]))
+      assert.equal(1, sim[name][1])
+    end
+    assert.fails(function()
+      sim.pair.sigma = 2
+    end, "the sigma of a law cannot be assigned")
+    assert.equal(1, sim.pair.sigma)
+  end)
+
+  it("prints without waiting for its spawned steps", function()
+    local sim <close> = simulation()
+    sim:spawn(10)
+    assert.matches("64 bodies with spawned steps", tostring(sim))
+    assert.equal(10, sim.step)
+    assert.matches("64 bodies at step 10", tostring(sim))
+  end)
+
   it("copies its bodies", function()
     local bodies = nbody.bodies { position = { { 0, 0, 0 }, { 1, 0, 0 } } }
     local sim <close> = simulation { bodies = bodies }

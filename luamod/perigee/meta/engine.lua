@@ -40,6 +40,10 @@ function Engine:set_integrator(name, dt) end
 ---@return integer
 function Engine:step(new) end
 
+---Whether steps were spawned that nothing has waited for.
+---@return boolean
+function Engine:has_spawned() end
+
 ---Runs for at most about a twentieth of a second.
 ---@param steps integer
 ---@return integer remaining
@@ -76,6 +80,11 @@ local engine = {}
 ---@param count integer
 ---@return perigee.Engine
 function engine.new(device, precision, count) end
+
+---Makes an array refuse writes.
+---@param array perigee.Array
+---@return perigee.Array
+function engine.seal(array) end
 
 ---@class perigee.core.layout
 local layout = {}

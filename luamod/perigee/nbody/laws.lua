@@ -13,6 +13,7 @@ local laws = {}
 ---@field tail? boolean adds the energy and pressure of a uniform fluid beyond the cutoff
 ---@field mix? "lorentz-berthelot"|"geometric"|"sixth-power" for what is listed by type
 
+---A pair law. Its options can also be read as its fields.
 ---@class perigee.Law
 ---@field kind perigee.LawKind internal
 ---@field options table as checked
@@ -38,6 +39,14 @@ local Law = { __name = "perigee.law" }
 ---@field by_type string[] options that may differ by type
 ---@field terms fun(given: table, bodies: perigee.Bodies, types: integer, spacing: function,
 ---sim: perigee.Simulation): perigee.LawTerms
+
+function Law:__index(key)
+  return self.options[key]
+end
+
+function Law.__newindex(_, key)
+  fail("the %s of a law cannot be assigned; give sim:set a new one", tostring(key))
+end
 
 function Law:__tostring()
   local parts = {}

@@ -12,9 +12,9 @@ local sharing = require "perigee.nbody.simulation.sharing"
 ---@field position perigee.Array N x 3, unwrapped; scripts and kernels may write it
 ---@field velocity perigee.Array N x 3; scripts and kernels may write it
 ---@field force perigee.Array N x 3, current whenever it is read
----@field mass perigee.Array a copy
----@field type perigee.Array a copy
----@field id perigee.Array a copy
+---@field mass perigee.Array cannot be written
+---@field type perigee.Array cannot be written
+---@field id perigee.Array cannot be written
 ---@field box? perigee.Box a copy
 ---@field pair? perigee.Law
 ---@field thermostat? perigee.Bath
@@ -94,22 +94,33 @@ function fields.box(inside, engine)
   return given and box.copy(given)
 end
 
--- One object each, unless a script has closed it.
+---One object for each name, unless a script has closed it or bodies have changed ranks.
+---@param inside perigee.Inside
+---@param engine perigee.Engine
+---@param name string
+---@return perigee.Array?
+local function held_array(inside, engine, name)
+  if inside.settings.comm and inside.migrations ~= core.sharing.migrations(engine) then
+    inside.arrays, inside.migrations = {}, core.sharing.migrations(engine)
+  end
+  local array = inside.arrays[name]
+  return array and core.array.state_of(array) ~= "closed" and array or nil
+end
+
 for _, name in ipairs { "position", "velocity", "force" } do
   fields[name] = function(inside, engine)
-    if inside.settings.comm and inside.migrations ~= core.sharing.migrations(engine) then
-      inside.arrays, inside.migrations = {}, core.sharing.migrations(engine)
-    end
-    local array = inside.arrays[name]
-    if not array or core.array.state_of(array) == "closed" then array = engine:mirror(name) end
+    local array = held_array(inside, engine, name) or engine:mirror(name)
     inside.arrays[name] = array
     return array
   end
 end
 
 for _, name in ipairs { "mass", "type", "id" } do
-  fields[name] = function(inside)
-    return sharing.own_column(inside, name)
+  fields[name] = function(inside, engine)
+    local array = held_array(inside, engine, name)
+      or core.engine.seal(sharing.own_column(inside, name))
+    inside.arrays[name] = array
+    return array
   end
 end
 
@@ -136,14 +147,18 @@ end
 
 function metatable:__newindex(key, value)
   if key == "position" or key == "velocity" then return self[key]:assign(value) end
-  fail("sim.%s cannot be assigned; sim:set{...} changes a simulation's settings", tostring(key))
+  local remedy = (key == "mass" or key == "type" or key == "id" or key == "frozen")
+    and "edit sim:bodies() and make a new simulation"
+    or "sim:set{...} changes a simulation's settings"
+  fail("sim.%s cannot be assigned; %s", tostring(key), remedy)
 end
 
 function metatable:__tostring()
   local inside = insides[self]
   if not inside.engine then return "closed simulation" end
-  local format = "simulation of %d bodies at step %d, on %s in %s precision"
-  return format:format(self.n, self.step, self.device.id, self.precision)
+  local progress = inside.engine:has_spawned() and "with spawned steps" or "at step " .. self.step
+  local format = "simulation of %d bodies %s, on %s in %s precision"
+  return format:format(self.n, progress, self.device.id, self.precision)
 end
 
 ---@param inside perigee.Inside

@@ -59,8 +59,9 @@ pg_status pg_thermal_velocities(const pg_thermal_state *state, int64_t first, in
     }
     // Frozen bodies take up momentum, so with them no degree of freedom is lost.
     double freedom = 3.0 * (double)(mobile == state->bodies ? mobile - 1 : mobile);
+    if (mobile == 1) memset(momentum, 0, sizeof momentum); // it is all the motion there is
     double thermal_mv2 = mv2 - pg_dot3(momentum, momentum) / total_mass;
-    double scale = mobile > 1 ? sqrt(freedom * state->mv2 / thermal_mv2) : 0;
+    double scale = freedom > 0 ? sqrt(freedom * state->mv2 / thermal_mv2) : 0;
     for (int64_t i = 0; i < count; i++)
         for (int d = 0; d < 3 && !is_frozen(state, first + i); d++)
             velocity[3 * i + d] = (velocity[3 * i + d] - momentum[d] / total_mass) * scale + 0.0;

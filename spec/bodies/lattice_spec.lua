@@ -105,11 +105,19 @@ describe("nbody.lattice", function()
     end, 'units = "real"')
   end)
 
+  it("draws for the temperature that the bodies have by then", function()
+    local made = nbody.lattice { cells = 2, temperature = 1, seed = 1 }
+    made.temperature = 3
+    assert.close(3 * 21, (sums(made)), 1e-13)
+  end)
+
   it("leaves frozen bodies at rest", function()
     local frozen = { true, false, false, false, false, false, false, true }
     local made = nbody.lattice { cells = 2, temperature = 2, seed = 1, frozen = frozen }
     assert.equal(0, made.velocity[8]:norm())
     assert.close(2 * 18, (sums(made)), 1e-13)
+    made = nbody.lattice { cells = { 2, 1, 1 }, temperature = 2, frozen = { true, false } }
+    assert.close(2 * 3, (sums(made)), 1e-13)
   end)
 
   it("builds any range alone, to the same bits", function()

@@ -74,7 +74,9 @@ function lattice.lattice(given)
   if given.temperature then
     fields.seed = math.tointeger(given.seed) or system_seed()
     function recipe.velocity(mass, system, first, count, frozen)
-      local mv2 = system.boltzmann * given.temperature / system.mv2_to_energy
+      local rule = options.required(options.non_negative)
+      local temperature = options.value(WHAT, "bodies.temperature", fields.temperature, rule)
+      local mv2 = system.boltzmann * temperature / system.mv2_to_energy
       return core.thermal_velocities(n, mass, frozen, mv2, fields.seed, first, count)
     end
   end

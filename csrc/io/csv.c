@@ -20,7 +20,7 @@ typedef struct {
 
 // What a line holds under one delimiter. `cells` leaves out the empty ones at its end.
 typedef struct {
-    int64_t cells, numbers, with_empty;
+    int64_t cells, numbers, gaps, with_empty;
 } census;
 
 static bool is_padding(char c, char delimiter) {
@@ -50,6 +50,12 @@ static bool to_number(pg_word cell, double *value) {
     return pg_word_to_real(pg_whole(copy), value);
 }
 
+// What R, Python and spreadsheets write where a number is missing.
+static bool is_gap(pg_word cell) {
+    return pg_word_is(cell, "#n/a|#div/0!|#value!|#num!|#ref!|n/a|null|none") ||
+           (pg_word_length(cell) == 2 && !memcmp(cell.start, "NA", 2)); // Na is sodium
+}
+
 static census take_census(const char *at, char delimiter) {
     census found = {0};
     for (int64_t k = 1; at; k++) {
@@ -57,6 +63,7 @@ static census take_census(const char *at, char delimiter) {
         found.with_empty = k;
         if (pg_word_length(cell)) found.cells = k;
         found.numbers += to_number(cell, &(double){0});
+        found.gaps += is_gap(cell);
     }
     return found;
 }
@@ -80,11 +87,15 @@ static bool is_comment(const char *line) {
     return length == 1 || !strchr(",;\t", line[length]);
 }
 
-// Passes over comments, and over rows whose cells are all empty.
+// A lone pair of quotes is how writers tell a missing value in a single column from a blank line.
+static bool is_empty_row(const char *line) {
+    return line[strspn(line, ",; \t\"")] == '\0' && strcmp(line, "\"\"") != 0;
+}
+
 static pg_status next_line(pg_input *input, const char **line) {
     do {
         PG_TRY(pg_input_line(input, line));
-    } while (*line && (is_comment(*line) || (*line)[strspn(*line, ",; \t\"")] == '\0'));
+    } while (*line && (is_comment(*line) || is_empty_row(*line)));
     return PG_OK;
 }
 
@@ -155,7 +166,9 @@ static pg_status read_titles(reader *file, const char *line, int64_t width, bool
     census above = {0};
     for (int k = 0; k < file->title_count; k++) {
         above = take_census(file->titles[k], delimiter);
-        if (above.numbers && above.cells == width) return refuse_title(file, k, delimiter);
+        bool is_row = above.numbers || (above.gaps && above.gaps == above.cells);
+        if (is_row ? above.cells == width : width == 1 && above.cells == 0)
+            return refuse_title(file, k, delimiter);
     }
     bool may_be_decimal = delimiter == ',' && width == 2 && !strpbrk(line, ". \"");
     if (guessed && may_be_decimal && above.cells == 1 &&

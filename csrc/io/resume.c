@@ -1,6 +1,7 @@
 #include "io/resume.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -63,14 +64,17 @@ static pg_status copy_excerpt(pg_output *output, const void *subject) {
     return status;
 }
 
+// Under the first name that is free, since an earlier cut may hold more.
+static pg_status set_aside(const excerpt *part) {
+    char aside[PATH_MAX + 32];
+    snprintf(aside, sizeof aside, "%s.cut", part->path);
+    for (int k = 2; access(aside, F_OK) == 0; k++)
+        snprintf(aside, sizeof aside, "%s.cut%d", part->path, k);
+    return pg_write_file(aside, PG_REPLACE_DURABLY, copy_excerpt, part);
+}
+
 static pg_status cut(const char *path, int64_t kept, int64_t size, bool compressed) {
-    char *aside;
-    if (asprintf(&aside, "%s.cut", path) < 0) return pg_no_memory(strlen(path), 1);
-    pg_status status = PG_OK;
-    if (kept < size)
-        status = pg_write_file(aside, PG_REPLACE, copy_excerpt, &(excerpt){path, kept, size});
-    free(aside);
-    PG_TRY(status);
+    if (kept < size) PG_TRY(set_aside(&(excerpt){path, kept, size}));
     if (compressed)
         return pg_write_file(path, PG_REPLACE_DURABLY, copy_excerpt, &(excerpt){path, 0, kept});
     if (truncate(path, kept) == 0) return PG_OK;

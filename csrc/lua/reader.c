@@ -11,6 +11,7 @@ typedef struct {
     pg_block block;
     char *names;
     pg_checkpoint checkpoint;
+    const char *units;  // LAMMPS gives them only in the first frame of a dump
     size_t uncollected; // bytes of the frames that were given since the last collection
 } reader;
 
@@ -183,6 +184,8 @@ static int read_frame(lua_State *L) {
     pg_read_options options = {lua_toboolean(L, 3), lua_toboolean(L, 4), lua_tostring(L, 5)};
     bool found;
     check(L, pg_read_frame(&file->input, format, options, &file->frame, &found));
+    if (format == PG_LAMMPS_DUMP && !file->frame.units) file->frame.units = file->units;
+    file->units = file->frame.units;
     if (!options.skims)
         file->uncollected += file->frame.count * file->frame.slot_count * sizeof(double);
     pg_lua_poll(L);

@@ -146,6 +146,22 @@ describe("a checkpoint", function()
     end
   end)
 
+  it("begins a new ramp at its step, and goes on with one that is passed again", function()
+    local folder <close> = files.temporary()
+    local function heating(to)
+      return { thermostat = nbody.bussi { temperature = 1, ramp = { to = to, steps = 50 } } }
+    end
+    local sim <close> = liquid {}
+    sim:run(5)
+    sim:set(heating(2))
+    sim:run(15)
+    sim:save(folder:file "a.ckpt")
+    for to, start in pairs { [2] = 5, [3] = 20 } do
+      local restored <close> = nbody.restore(folder:file "a.ckpt", heating(to))
+      assert.equal(start, restored.thermostat.ramp.start)
+    end
+  end)
+
   it("is refused with any byte changed, and when cut anywhere", function()
     local folder <close> = files.temporary()
     local whole = support.text_of "version1.ckpt"

@@ -86,6 +86,11 @@ describe("reading LAMMPS", function()
     assert.equal(100, read.step)
   end)
 
+  it("gives every frame of a dump the units that stand before the first", function()
+    local text = "ITEM: UNITS\nmetal\n" .. DUMP .. DUMP
+    assert.equal("metal", read_text("a.dump", text, { frame = 2 }).units)
+  end)
+
   it("prefers unwrapped coordinates, and adds no images to them", function()
     local head =
     "ITEM: NUMBER OF ATOMS\n1\nITEM: BOX BOUNDS abc origin pp pp pp\n0 2 0 1\n2 0 0 1\n0 0 2 1\n"

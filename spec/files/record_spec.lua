@@ -99,6 +99,28 @@ describe("sim:record", function()
     assert.same({ 0, 2, 3, 0, 2, 3 }, steps_in(path))
   end)
 
+  it("appends a new simulation's first frame, though the file ends at that step", function()
+    local folder <close> = files.temporary()
+    for _ = 1, 2 do
+      local sim <close> = liquid {}
+      sim:record { path = folder:file "a.xyz", every = 2, append = true }
+    end
+    assert.same({ 0, 0 }, steps_in(folder:file "a.xyz"))
+  end)
+
+  it("keeps what each restart cuts off", function()
+    local folder <close> = files.temporary()
+    local first <close> = liquid {}
+    first:save(folder:file "a.ckpt")
+    for steps = 3, 1, -1 do
+      local sim <close> = nbody.restore(folder:file "a.ckpt")
+      sim:record { path = folder:file "a.xyz", every = 1 }
+      sim:run(steps)
+    end
+    assert.same({ 1, 2, 3 }, steps_in(folder:file "a.xyz.cut"))
+    assert.same({ 1, 2 }, steps_in(folder:file "a.xyz.cut2"))
+  end)
+
   it("leaves a file of something else as it is", function()
     local folder <close> = files.temporary()
     local sim <close> = nbody.restore(support.sample "version1.ckpt")

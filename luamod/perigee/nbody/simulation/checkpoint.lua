@@ -1,4 +1,5 @@
 -- A simulation as a tree of plain values, and back. Nothing in the tree is ever run.
+local baths = require "perigee.nbody.baths"
 local bodies = require "perigee.nbody.bodies"
 local class = require "perigee.nbody.simulation.class"
 local core = require "perigee.core"
@@ -21,6 +22,8 @@ local CONSTRUCTORS = {
 
 -- These belong to the machine and not to the run.
 local UNSAVED = { device = true, devices = true, shares = true, comm = true }
+
+local STEP = options.required(options.count)
 
 local BODY_FIELDS = { "position", "velocity", "mass", "type", "id", "frozen", "species", "values" }
 
@@ -101,14 +104,13 @@ checkpoint.parts.clock = {
   end,
   restore = function(sim, saved, changed)
     local inside, engine = class.open(sim)
-    local what, count, number =
-      "nbody.restore", options.required(options.count), options.required(options.number)
+    local what = "nbody.restore"
     local epoch = changed.dt and saved
       or options.value(what, "epoch", saved.epoch, options.required(options.table))
-    engine:step(options.value(what, "the step", saved.step, count))
+    engine:step(saved.step)
     inside.epoch = {
-      step = options.value(what, "the step", epoch.step, count),
-      time = options.value(what, "the time", epoch.time, number),
+      step = options.value(what, "the step", epoch.step, STEP),
+      time = options.value(what, "the time", epoch.time, options.required(options.number)),
     }
   end,
 }
@@ -155,6 +157,22 @@ local function bodies_of(path, saved)
   return bodies.assemble(fields)
 end
 
+---A new ramp begins at the restored step. One that is passed again goes on where it was.
+---@param bath perigee.Bath
+---@param saved any the bath that the checkpoint describes
+---@param step integer
+---@return perigee.Bath
+local function resume_ramp(bath, saved, step)
+  local old = type(saved) == "table" and type(saved.options) == "table" and saved.options or {}
+  if type(old.ramp) == "table" and options.count.accepts(old.ramp.start) then
+    local again, target = baths.started(bath, old.ramp.start), bath.kind.target
+    if same(again.options.ramp, old.ramp) and again.options[target] == old[target] then
+      return again
+    end
+  end
+  return baths.started(bath, step)
+end
+
 ---@param path string
 ---@param given table settings in place of the saved ones
 ---@return perigee.Simulation
@@ -162,6 +180,10 @@ function checkpoint.restore(path, given)
   local tree, changed = sections.read(path), {}
   for _, name in ipairs { "bodies", "settings", "clock" } do
     if type(tree[name]) ~= "table" then fail("%s: the checkpoint has no %s", path, name) end
+  end
+  local step = options.value("nbody.restore", "the step", tree.clock.step, STEP)
+  for _, role in ipairs { "thermostat", "barostat" } do
+    given[role] = given[role] and resume_ramp(given[role], tree.settings[role], step)
   end
   for name, value in pairs(given) do
     changed[name] = not UNSAVED[name] and not same(describe(value, 1), tree.settings[name])

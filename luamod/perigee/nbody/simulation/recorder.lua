@@ -149,9 +149,10 @@ end
 ---@param sim perigee.Simulation
 ---@param given table
 ---@param appends? boolean
+---@param goes_on boolean the file's last frame is from this run
 ---@return fun(sim: perigee.Simulation) write
 ---@return integer? last_step that the file holds
-local function start(sim, given, appends)
+local function start(sim, given, appends, goes_on)
   local format, path, step = format_of(given), given.path, sim.step
   if format == "checkpoint" then
     checkpoint.save(sim, path)
@@ -167,9 +168,10 @@ local function start(sim, given, appends)
   end
   if appends then
     local latest = class.open(sim).is_restored and step or math.maxinteger
-    kept_any, last_step = sharing.on_first(class.open(sim), core.writer.resume, path, latest, parser, header)
+    local resume = core.writer.resume
+    kept_any, last_step = sharing.on_first(class.open(sim), resume, path, latest, parser, header)
   end
-  if kept_any then return write, last_step end
+  if kept_any then return write, goes_on and last_step or nil end
   -- The old file stays if the first frame is refused.
   if parser and step % given.every == 0 then
     write(sim, false)
@@ -196,10 +198,10 @@ local RULES = {
 return function(sim, settings)
   local inside, given = class.open(sim), options.check(WHAT, settings, RULES)
   local earlier = inside.recorders and inside.recorders[given.path]
-  local appends = given.append
-  if appends == nil then appends = inside.is_restored or earlier ~= nil end
+  local appends, goes_on = given.append, inside.is_restored or earlier ~= nil
+  if appends == nil then appends = goes_on end
   local recorder = { path = given.path, every = math.tointeger(given.every), inside = inside }
-  recorder.write, recorder.last_step = start(sim, given, appends)
+  recorder.write, recorder.last_step = start(sim, given, appends, goes_on)
   setmetatable(recorder, Recorder)
   if sim.step % recorder.every == 0 then recorder:observe(sim) end
   if earlier then earlier:close() end

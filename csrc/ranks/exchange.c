@@ -2,8 +2,12 @@
 
 #include <string.h>
 
-// A parcel starts with the type of its elements, so that the other end can check it.
+// A parcel starts with the type and count of its elements, so that the other end can check them.
 typedef int64_t parcel_label;
+
+static parcel_label label_of(const pg_view *view) {
+    return pg_view_count(view) * PG_DTYPE_COUNT + view->dtype;
+}
 
 // It is the content of a storage, which orders the two tasks and frees it after both.
 typedef struct {
@@ -45,7 +49,8 @@ static pg_status depart(pg_place *place, pg_buffer *const *buffers, void *argume
     size_t count = 0;
     if (self->receive.storage) parcels[count++] = self->incoming;
     if (self->send.storage) {
-        memcpy(self->outgoing.content, &(parcel_label){self->send.dtype}, sizeof(parcel_label));
+        memcpy(self->outgoing.content, &(parcel_label){label_of(&self->send)},
+               sizeof(parcel_label));
         copy_parcel(&self->send, buffers[1], &self->outgoing);
         parcels[count++] = self->outgoing;
     }
@@ -64,7 +69,7 @@ static pg_status arrive(pg_place *place, pg_buffer *const *buffers, void *argume
     const bool fits = self->ranks->finish(self->shipment);
     self->shipment = NULL;
     if (!self->receive.storage) return PG_OK;
-    const parcel_label expected = self->receive.dtype;
+    const parcel_label expected = label_of(&self->receive);
     if (!fits || memcmp(self->incoming.content, &expected, sizeof expected) != 0)
         return pg_fail(PG_INVALID,
                        "what rank %d sent differs in size or type from the %lld elements that "

@@ -156,7 +156,8 @@ void pg_place_free(pg_place *place, pg_buffer *buffer, size_t bytes) {
 pg_status pg_place_copy(pg_place *place, const pg_copy *copy) {
     if (copy->bytes == 0) return PG_OK;
     const pg_device *device = place->device;
-    if (device->host_memory) return device->backend->copy(place->queue, copy);
+    if (device->host_memory || copy->direction == PG_WITHIN_DEVICE)
+        return device->backend->copy(place->queue, copy);
     double start = pg_clock();
     PG_TRY(device->backend->copy(place->queue, copy));
     pg_count_copy(place->runtime, device, copy, start);

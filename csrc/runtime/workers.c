@@ -1,8 +1,10 @@
 #include "runtime/workers.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 
+#include "backend/devices.h"
 #include "base/clock.h"
 #include "runtime/failure.h"
 #include "runtime/placement.h"
@@ -41,7 +43,10 @@ static bool heed(pg_runtime *runtime, pg_bell *bell, double seconds) {
     double start = pg_clock(), end = start + seconds;
     bell->heeded = true;
     pg_unlock(runtime);
-    while (bell->rings == rings && pg_clock() < start + SPIN_SECONDS) relax();
+    // With one core, as a rank of MPI often has, whoever is to ring needs this thread's.
+    const bool is_alone = pg_cpu_device()->units == 1;
+    while (bell->rings == rings && pg_clock() < start + SPIN_SECONDS)
+        is_alone ? (void)sched_yield() : relax();
     pg_lock(runtime);
     struct timespec deadline = {(time_t)end, (long)(1e9 * (end - (double)(time_t)end))};
     for (int code = 0; bell->rings == rings && code != ETIMEDOUT;)
@@ -262,14 +267,24 @@ void pg_serve_polled(pg_runtime *runtime) {
     pg_unlock(runtime);
 }
 
+static bool is_computing(const pg_runtime *runtime) {
+    for (uint64_t left = runtime->graph.staffed; left; left &= left - 1)
+        if (runtime->places[__builtin_ctzll(left)]->crew.running) return true;
+    return false;
+}
+
+// Where all wait for something outside, no work is disturbed by asking for it again at once.
 bool pg_sleep_for(pg_job *job, bool serves) {
     pg_runtime *runtime = job->lease.runtime;
     pg_graph *graph = &runtime->graph;
     pg_lock(runtime);
     graph->awaited = job;
+    const bool is_idle = graph->polled.first && !is_computing(runtime);
+    const double seconds = graph->polled.first ? POLL_SECONDS : NAP_SECONDS;
     bool woken = job->done || (serves && host_job_is_ready(graph)) ||
-                 heed(runtime, &graph->bell, graph->polled.first ? POLL_SECONDS : NAP_SECONDS);
+                 (!is_idle && heed(runtime, &graph->bell, seconds));
     graph->awaited = NULL;
     pg_unlock(runtime);
+    if (is_idle && !woken) sched_yield();
     return woken;
 }

@@ -30,7 +30,7 @@ local function check_same(what, world, given)
   local marks = { n = given.n }
   for _, name in ipairs { "position", "mass", "type", "id" } do
     local held = rawget(given, name)
-    if core.array.is_array(held) then marks[name] = core.bodies.fingerprint(held:copy()) end
+    if core.array.is_array(held) then marks[name] = core.bodies.fingerprint(held:astype "f64") end
   end
   for name, first in pairs(world:broadcast(marks)) do
     if world:allreduce(marks[name] and marks[name] ~= first and 1 or 0) > 0 then

@@ -1,0 +1,225 @@
+-- What a shared simulation can do beyond plain steps, and what it refuses.
+local assert = require "luassert"
+local common = require "spec.mpi.checks.common"
+local files = require "spec.support.files"
+local nbody = require "perigee.nbody"
+local perigee = require "perigee"
+
+local compare, fails, melt, steps = common.compare, common.fails, common.melt, common.steps
+
+local function mixture()
+  local bodies, more = common.crystal(), { type = {}, id = {}, frozen = {}, values = { q = {} } }
+  for i = 1, bodies.n do
+    more.type[i], more.id[i] = i % 3 == 0 and 2 or 1, (1 << 40) - 7 * i
+    more.frozen[i], more.values.q[i] = i % 50 == 0 and 1 or 0, 0.5 + i % 7 / 10
+  end
+  more.position, more.velocity, more.box = bodies.position, bodies.velocity, bodies.box
+  more.mass_by_type = { 1, 2.5 }
+  return nbody.bodies(more)
+end
+
+local function soft_spheres(cutoff)
+  return nbody.pair {
+    energy = function(r, _, a, b)
+      return a.q * b.q / r ^ 8
+    end,
+    cutoff = cutoff,
+    shift = cutoff and "force",
+  }
+end
+
+local function studies(check)
+  for _, device in ipairs { "cpu", "opencl" } do
+    for _, name in ipairs { "langevin", "bussi" } do
+      check(("follows %s and the barostat on %s"):format(name, device), function(world)
+        compare(world, melt {
+          thermostat = nbody[name] { temperature = 1, damping = 0.1, seed = 3 },
+          barostat = nbody.cell_rescale { pressure = 0.5, damping = 0.2, seed = 4, every = 2 },
+          device = device,
+        }, steps(50))
+      end)
+    end
+  end
+
+  check("takes types, masses, ids and frozen bodies along", function(world)
+    local bodies, law = mixture(), { sigma = { 1, 0.9 }, cutoff = { 2.5, 2 }, tail = true }
+    local given = melt { bodies = bodies, pair = nbody.lennard_jones(law) }
+    compare(world, given, steps(40))
+    local sim <close> = common.shared(world, given)
+    sim:run(40)
+    local id, kind, mass, position, all = sim.id, sim.type, sim.mass, sim.position, sim:bodies()
+    for k = 1, #id do
+      local row = ((1 << 40) - id[k]) // 7
+      assert.same({ bodies.type[row], bodies.mass[row] }, { kind[k], mass[k] })
+      assert.same(all.position[row]:totable(), position[k]:totable())
+    end
+  end)
+
+  check("follows laws and a field that are written in Lua, and changes of them", function(world)
+    local function well(x, y, z, body)
+      return 0.01 * body.q * (x * x + y * y + z * z)
+    end
+    compare(world, melt { bodies = mixture(), pair = soft_spheres(2) }, function(sim)
+      sim:run(20)
+      sim:set { box = false, external = well }
+      sim:run(20)
+      sim:set { pair = soft_spheres() }
+      sim:run(5)
+    end)
+  end)
+
+  check("follows the other integrators, and one that a script composes", function(world)
+    compare(world, melt(), function(sim)
+      for _, integrator in ipairs { "yoshida4", "euler", "taylor" } do
+        sim:set { integrator = integrator }
+        sim:run(8)
+      end
+      for _ = 1, 15 do
+        sim:drift(0.004)
+        sim.velocity = sim.velocity + 0.004 * sim.force
+      end
+    end)
+  end)
+
+  check("sees what one rank writes, however far a body is moved", function(world)
+    compare(world, melt { bodies = common.crystal { density = 0.1 } }, function(sim)
+      local id, side = sim.id, sim.box.vectors[1][1]
+      for k = 1, #id do
+        if id[k] == 17 then sim.position[k]:assign(sim.position[k] + 50.43 * side) end
+      end
+      sim:run(10)
+    end)
+  end)
+
+  check("keeps every body over many migrations, however the run is split", function(world)
+    local given = melt { precision = "mixed", thermostat = nbody.langevin { temperature = 3, seed = 1 } }
+    local whole <close>, split = common.shared(world, given), common.shared(world, given)
+    local start = whole.id:totable()
+    whole:run(300)
+    split:run { steps = 300, every = 7, callback = function()
+      split:measure()
+      common.check_census(world, split)
+    end }
+    assert.are_not.same(start, whole.id:totable())
+    assert.same(whole:bodies().velocity:totable(), split:bodies().velocity:totable())
+  end)
+
+  check("shares the first rank's seeds where none were given", function(world)
+    local bodies = nbody.lattice { kind = "fcc", cells = 4, density = 0.8, temperature = 1.5 }
+    local sim <close> = common.shared(world, melt { bodies = bodies, thermostat = nbody.bussi { temperature = 1 } })
+    assert.close(1.5, sim:measure().temperature, 1e-12)
+    assert.within({ 0, 0, 0 }, sim:measure().momentum, 1e-10)
+    assert.equal(world:broadcast(sim.thermostat.seed), sim.thermostat.seed)
+    local stars <close> = common.shared(world, { bodies = nbody.plummer { n = 50 }, pair = nbody.gravity() })
+    assert.close(-0.25, stars:measure().total, 1e-10)
+  end)
+
+  check("stops when the callback of any rank says so", function(world)
+    local sim <close> = common.shared(world, melt())
+    assert.equal(6, sim:run { steps = 100, every = 2, callback = function()
+      return world.rank == 1 and sim.step == 6 and "stop"
+    end })
+  end)
+end
+
+local function keeping(check)
+  check("records what one process would", function(world, folder)
+    local function record(sim, prefix)
+      sim:record { path = folder .. prefix .. ".xyz", every = 10, forces = true }
+      sim:record { path = folder .. prefix .. ".dump", every = 10 }
+      sim:record { path = folder .. prefix .. ".csv", every = 5 }
+      sim:run(30)
+      sim:render(folder .. prefix .. ".png")
+    end
+    local given = melt { bodies = mixture() }
+    record(common.shared(world, given), "/shared")
+    if world.rank > 0 then return end
+    record(nbody.simulation(given), "/alone")
+    for _, ending in ipairs { ".xyz", ".dump" } do
+      local frame = 0
+      for found in nbody.frames(folder .. "/shared" .. ending) do
+        frame = frame + 1
+        local expected = nbody.read(folder .. "/alone" .. ending, { frame = frame })
+        assert.same(expected.id:totable(), found.id:totable())
+        assert.close(expected.position, found.position, 1e-10)
+        assert.within(expected.force or 0, found.force or 0, 1e-8)
+      end
+      assert.equal(4, frame)
+    end
+    assert.equal(8, select(2, files.read(folder .. "/shared.csv"):gsub("\n", "")))
+    assert.matches("^\137PNG", files.read(folder .. "/shared.png"))
+  end)
+
+  check("tells every rank when the first cannot write", function(world, folder)
+    local sim <close> = common.shared(world, melt())
+    fails("absent/run.ckpt", function()
+      sim:save(folder .. "/absent/run.ckpt")
+    end)
+    assert.equal(2, sim:run(2))
+  end)
+end
+
+local function refusals(check)
+  check("refuses what does not work across ranks", function(world)
+    fails("the tree does not work across ranks", function()
+      common.shared(world, { bodies = nbody.plummer { n = 9, seed = 1 }, pair = nbody.gravity { theta = 0.5 } })
+    end)
+    fails("does not work across ranks", function()
+      common.shared(world, melt()):minimize()
+    end)
+    fails("devices does not go with comm", function()
+      common.shared(world, { bodies = common.crystal(), devices = { "cpu" } })
+    end)
+    fails("every rank must pass the same bodies", function()
+      common.shared(world, { bodies = nbody.bodies { position = { { world.rank, 0, 0 } } } })
+    end)
+    fails("the world that mpi.run gives", function()
+      common.shared({}, melt())
+    end)
+  end)
+
+  check("refuses arrays whose bodies have moved on, and forces that are out of date", function(world)
+    local sim <close> = common.shared(world, melt())
+    local position = sim.position
+    sim:run(40)
+    fails("bodies have changed ranks", function()
+      position:sum()
+    end)
+    sim.position = sim.position * 1.001
+    fails("call sim:forces() on every rank", function()
+      sim.force:sum()
+    end)
+    assert.within(0, world:allreduce(sim:forces():sum()), 1e-9)
+  end)
+
+  check("refuses a collective call that one rank makes alone", function(world)
+    local sim <close> = common.shared(world, melt())
+    fails("the same collective calls", function()
+      local _ = world.rank == 0 and sim:measure() or sim:run(1)
+    end)
+    assert.equal(3, sim:run(3))
+  end)
+
+  check("raises one rank's blow-up on all, and can be mended", function(world)
+    local sim <close> = common.shared(world, melt())
+    if world.rank == 1 then sim.velocity[1][1] = 0 / 0 end
+    fails("is not finite at step 0 (on rank 1)", function()
+      sim:run(5)
+    end)
+    if world.rank == 1 then sim.velocity[1][1] = 1e308 end
+    sim:set { dt = 10 }
+    fails("blew up at step 1", function()
+      sim:run(5)
+    end)
+    common.check_census(world, sim)
+    fails("the force on body 1 is not finite", function()
+      common.shared(world, melt { bodies = nbody.bodies { position = perigee.zeros { 2, 3 } } })
+    end)
+  end)
+end
+
+return function(check)
+  studies(check)
+  keeping(check)
+  refusals(check)
+end

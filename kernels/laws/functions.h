@@ -40,6 +40,12 @@ INLINE realv round_down(realv x) { BY_LANE(floor(x[lane])); }
 
 enum { FRACTION_BITS = REAL_BYTES == 8 ? 52 : 23, EXPONENT_BIAS = REAL_BYTES == 8 ? 1023 : 127 };
 
+#if REAL_BYTES == 8
+#define WIDEST(name) _mm512_##name##_pd
+#else
+#define WIDEST(name) _mm512_##name##_ps
+#endif
+
 // Adding this leaves a small whole number in the last bits of a real.
 #define WHOLE_SHIFTER ((real)((whole)3 << (FRACTION_BITS - 1)))
 
@@ -61,10 +67,8 @@ INLINE realv two_to_fraction(realv f) {
 }
 
 INLINE realv two_to_the(realv x) {
-#if defined(__AVX512DQ__) && REAL_BYTES == 8
-    return _mm512_scalef_pd(two_to_fraction(_mm512_reduce_pd(x, _MM_FROUND_TO_NEG_INF)), x);
-#elif defined(__AVX512DQ__)
-    return _mm512_scalef_ps(two_to_fraction(_mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF)), x);
+#ifdef __AVX512DQ__
+    return WIDEST(scalef)(two_to_fraction(WIDEST(reduce)(x, _MM_FROUND_TO_NEG_INF)), x);
 #else
     // The least and the greatest exponent make zero and infinity. NaN passes through.
     x = lesser(splat(EXPONENT_BIAS + (real)1.25), greater(splat((real)0.25 - EXPONENT_BIAS), x));
@@ -74,20 +78,30 @@ INLINE realv two_to_the(realv x) {
 #endif
 }
 
-// With x = m 2^e and m within a factor sqrt 2 of 1, log x = e log 2 + 2 atanh((m - 1) / (m + 1)).
-INLINE realv natural_log(realv x) {
-    const wholev bits = (wholev)x & ~(wholev)splat(-0.0f), least = (wholev)splat(0.70710678f);
-    const wholev e = (bits - least) >> FRACTION_BITS;
-    const realv m = (realv)(bits - ((bits - least) & -((whole)1 << FRACTION_BITS)));
+// log m = 2 atanh((m - 1) / (m + 1)), for m from 0.7 to 1.5.
+INLINE realv log_of_mantissa(realv m) {
+    enum { TERMS = REAL_BYTES == 8 ? 11 : 5 };
     const realv s = (m - 1) / (m + 1), s2 = s * s;
-    enum { TERMS = REAL_BYTES == 8 ? 10 : 4 };
     realv sum = splat((real)2 / (2 * TERMS - 1));
     UNROLL
     for (int k = TERMS - 2; k >= 0; k--) sum = fused(sum, s2, splat((real)2 / (real)(2 * k + 1)));
-    const realv exponent = (realv)(e + (wholev)splat(WHOLE_SHIFTER)) - WHOLE_SHIFTER;
-    const realv usual = fused(exponent, splat((real)0.6931471805599453), s * sum);
+    return s * sum;
+}
+
+INLINE realv natural_log(realv x) {
+    const realv log_of_two = splat((real)0.6931471805599453);
+#ifdef __AVX512DQ__
+    const realv m = WIDEST(getmant)(x, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_nan);
+    return fused(WIDEST(getexp)(x) - WIDEST(getexp)(m), log_of_two, log_of_mantissa(m));
+#else
+    const wholev bits = (wholev)x & ~(wholev)splat(-0.0f), above = bits - (wholev)splat(0.75f);
+    const realv m = (realv)(bits - (above & -((whole)1 << FRACTION_BITS)));
+    const realv exponent =
+        (realv)((above >> FRACTION_BITS) + (wholev)splat(WHOLE_SHIFTER)) - WHOLE_SHIFTER;
+    const realv usual = fused(exponent, log_of_two, log_of_mantissa(m));
     const realv not_positive = choose(below(x, splat(0)), splat(NAN), x - (real)INFINITY);
     return choose(below(splat(0), x), choose(below(x, splat(INFINITY)), usual, x), not_positive);
+#endif
 }
 
 #endif
@@ -95,7 +109,7 @@ INLINE realv natural_log(realv x) {
 // A negative base counts as zero under a fractional exponent: where a law such as (1 - r / sigma)^y
 // ends, rounding can take it just below.
 INLINE realv power(realv x, realv y) {
-    const realv half = y * (real)0.5, odd = half - round_down(half);
+    const realv halved = y * (real)0.5, odd = halved - round_down(halved);
     const realv sign = choose(below(round_down(y), y), splat(0), 1 - 4 * odd);
     const realv size = two_to_the(y * (real)1.4426950408889634 * natural_log(greater(-x, x)));
     const realv signed_size = choose(below(x, splat(0)), sign * size, size);

@@ -12,7 +12,7 @@ if tools.folder:sub(1, 1) ~= "/" then tools.folder = os.getenv "PWD" .. "/" .. t
 local environments = {
   gmx = { "gromacs=*=nompi_h*" },
   lmp = { "lammps=*=cpu*openmpi*" },
-  py = { "python=3.12", "rebound>=5", "numba", "openmm", "ase" },
+  py = { "python=3.12", "rebound>=5", "numba", "scipy", "openmm", "ase" },
 }
 
 ---Peers get as many threads as "cpu" has.
@@ -52,11 +52,18 @@ local function work_folder()
   return folder
 end
 
+---The path of a file in the folder where peers run.
+---@param name string
+---@return string
+function tools.path(name)
+  return work_folder() .. "/" .. name
+end
+
 ---Writes a file in the folder where peers run.
 ---@param name string
 ---@param text string
 function tools.write(name, text)
-  local file <close> = assert(io.open(work_folder() .. "/" .. name, "w"))
+  local file <close> = assert(io.open(tools.path(name), "w"))
   assert(file:write(text))
 end
 

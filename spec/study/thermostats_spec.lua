@@ -35,21 +35,24 @@ describe("thermostats", function()
   devices.each(function(device)
     for _, name in ipairs { "langevin", "bussi" } do
       for _, precision in ipairs { "mixed", "single" } do
-        it(("%s gives free bodies the canonical kinetic energy in %s"):format(name, precision), function()
-          local sim <close> = nbody.simulation {
-            bodies = lattice(2, 1, 5),
-            thermostat = nbody[name] { temperature = 1.5, damping = 0.2, seed = 2 },
-            dt = 1,
-            device = device,
-            precision = precision,
-          }
-          local half = (name == "bussi" and 93 or 96) / 2
-          assert.equal(2 * half, sim.degrees_of_freedom)
-          sim:run(5)
-          local mean, variance = sample(sim, 800, 1, kinetic)
-          assert.close(half * 1.5, mean, 0.02)
-          assert.close(half * 1.5 ^ 2, variance, 0.18)
-        end)
+        it(
+          ("%s gives free bodies the canonical kinetic energy in %s"):format(name, precision),
+          function()
+            local sim <close> = nbody.simulation {
+              bodies = lattice(2, 1, 5),
+              thermostat = nbody[name] { temperature = 1.5, damping = 0.2, seed = 2 },
+              dt = 1,
+              device = device,
+              precision = precision,
+            }
+            local half = (name == "bussi" and 93 or 96) / 2
+            assert.equal(2 * half, sim.degrees_of_freedom)
+            sim:run(5)
+            local mean, variance = sample(sim, 800, 1, kinetic)
+            assert.close(half * 1.5, mean, 0.02)
+            assert.close(half * 1.5 ^ 2, variance, 0.18)
+          end
+        )
       end
 
       it(name .. " and the barostat repeat bit for bit however a run is split", function()
@@ -262,8 +265,12 @@ describe("the barostat", function()
     }
     for _ = 1, 8 do
       sim:run(25)
-      local fresh <close> =
-        nbody.simulation { bodies = sim:bodies(), pair = pair, precision = "double", device = "cpu" }
+      local fresh <close> = nbody.simulation {
+        bodies = sim:bodies(),
+        pair = pair,
+        precision = "double",
+        device = "cpu",
+      }
       assert.close(fresh.force, sim.force, 1e-11)
     end
     assert.is_true(sim.n / sim.box.volume > 0.8)

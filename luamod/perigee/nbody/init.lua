@@ -11,4 +11,7 @@ return gather({ bodies = require("perigee.nbody.bodies").bodies }, "perigee.nbod
   "orbits",
   "thermostats",
   "simulation",
+  "analysis.rdf",
+  "analysis.msd",
+  "analysis.average",
 })

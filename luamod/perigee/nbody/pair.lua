@@ -47,7 +47,8 @@ local function check_parameters(given)
   end
   for name, mean in pairs(given.mean) do
     if not parameters[name] then fail("%s: mean names %s, which is no parameter", WHAT, name) end
-    means[name] = options.value(WHAT, "mean." .. name, mean, options.one_of("arithmetic", "geometric"))
+    means[name] =
+      options.value(WHAT, "mean." .. name, mean, options.one_of("arithmetic", "geometric"))
   end
   for name, value in pairs(parameters) do
     local is_list = type(value) == "table" and type(value[1]) == "number"

@@ -251,13 +251,29 @@ function Algebra:whole_power(base, power)
   return self:term(number, powers)
 end
 
+---A power of the distance needs no root and no care for signs, and has a cheap derivative.
+---@private
+function Algebra:real_power(base, exponent)
+  local powers = #base == 1 and exponent.uniform and Algebra.powers(base[1].monomial) or {}
+  for atom, power in pairs(powers) do
+    local square = atom.op == "root" and Algebra.as_atom(atom[1])
+    if square and square.name == "r2" then
+      local rest =
+        self:term(base[1].number, Algebra.powers(base[1].monomial, 1, { [atom] = -power }))
+      local logarithm = self:multiply(self:scale(power / 2, exponent), self:call("log", atom[1]))
+      return self:multiply(self:call("pow", rest, exponent), self:call("exp", logarithm))
+    end
+  end
+  return self:call("pow", base, exponent)
+end
+
 ---@param base perigee.Formula
 ---@param exponent perigee.Formula
 ---@return perigee.Formula
 function Algebra:power(base, exponent)
   local halves = exponent.number and math.tointeger(2 * exponent.number)
   if base.number or not halves or math.abs(halves) > 2 * MOST_POWER then
-    return self:call("pow", base, exponent)
+    return self:real_power(base, exponent)
   end
   if halves % 2 == 0 then return self:whole_power(base, halves // 2) end
   return self:whole_power(self:call("root", base), halves)

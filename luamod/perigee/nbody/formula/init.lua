@@ -17,6 +17,8 @@ Compiled.__index = Compiled
 
 local formula = {}
 
+local BODY_VALUE = "value of the bodies"
+
 ---A table for an energy to read numbers from, in which a wrong name is an error.
 ---@param noun string
 ---@param names? table<string, any> absent: any name will do
@@ -67,16 +69,16 @@ end
 function formula.pair(energy, parameters, value_names)
   local A, values = Algebra.new(), {}
   local p = stand_in("parameter", parameters)
-  local a, b = stand_in("value of the bodies", value_names), stand_in("value of the bodies", value_names)
-  local r = A:input "length"
-  r = A:multiply(r, A:call("root", A:variable "r2"))
+  local a, b = stand_in(BODY_VALUE, value_names), stand_in(BODY_VALUE, value_names)
+  local r = A:multiply(A:input "length", A:call("root", A:variable "r2"))
   local result, checks = translate(A, energy, { 0.0, p, a, b }, function(slot)
     local owner, name = slot.parent and slot.parent.value, slot.key
     if not owner then return r end
     if rawequal(owner, p) then
       return A:input("p." .. name, type(parameters[name]) == "number" and parameters[name] or nil)
     elseif rawequal(owner, a) or rawequal(owner, b) then
-      local variable = ("%s[%d]"):format(owner == a and "mine" or "theirs", index_in(values, name) - 1)
+      local side = owner == a and "mine" or "theirs"
+      local variable = ("%s[%d]"):format(side, index_in(values, name) - 1)
       return A:multiply(A:input("unit " .. name), A:variable(variable))
     end
     return nil
@@ -91,7 +93,7 @@ end
 ---@return perigee.CompiledEnergy
 function formula.field(energy, value_names)
   local A, values = Algebra.new(), {}
-  local body, axes = stand_in("value of the bodies", value_names), { "at[0]", "at[1]", "at[2]" }
+  local body, axes = stand_in(BODY_VALUE, value_names), { "at[0]", "at[1]", "at[2]" }
   local result, checks = translate(A, energy, { 0.0, 0.0, 0.0, body }, function(slot)
     if not slot.parent then return A:variable(axes[slot.index]) end
     if not rawequal(slot.parent.value, body) then return nil end

@@ -7,7 +7,6 @@ local functions = require "perigee.nbody.formula.functions"
 ---@field forgiving? fun(...: number): number as kernels do, where that differs
 ---@field by_lane? boolean the C library does it, and takes long over huge operands
 
--- stylua: ignore
 ---@type table<string, perigee.formula.Operation>
 local operations = {
   add = { text = "%s + %s", run = function(a, b) return a + b end },

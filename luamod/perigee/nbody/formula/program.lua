@@ -159,7 +159,9 @@ end
 function Lowering:nest(parts)
   local A = self.algebra
   local atom, power = commonest_factor(parts)
-  if not atom then return parts[1].coefficient ~= A.one and self:hoist(parts[1].coefficient) or nil end
+  if not atom then
+    return parts[1].coefficient ~= A.one and self:hoist(parts[1].coefficient) or nil
+  end
   local with, without = {}, {}
   for _, part in ipairs(parts) do
     local powers = Algebra.powers(part.monomial)
@@ -203,7 +205,8 @@ end
 ---@param formulas perigee.Formula[]
 ---@return perigee.formula.Program
 return function(A, formulas)
-  local self = { algebra = A, steps = {}, parameters = {}, known = {}, uses = {}, exponentials = {} }
+  local self =
+  { algebra = A, steps = {}, parameters = {}, known = {}, uses = {}, exponentials = {} }
   setmetatable(self, Lowering)
   local results = {}
   for _, formula in ipairs(formulas) do

@@ -46,7 +46,6 @@ local function squared_comparison(A, x, y)
   return limit, root.atom[1]
 end
 
--- stylua: ignore
 for op, operation in pairs {
   convert = function(_, x) return x end,
   neg = function(A, x) return A:scale(-1, x) end,
@@ -58,7 +57,6 @@ for op, operation in pairs {
   ceil = function(A, x) return A:scale(-1, A:call("floor", A:scale(-1, x))) end,
   idiv = function(A, x, y) return A:call("floor", A:divide(x, y)) end,
   le = function(A, x, y) return A:select(OPERATIONS.lt(A, y, x), A.zero, A.one) end,
-  eq = function(A, x, y) return A:select(OPERATIONS.lt(A, x, y), A.zero, OPERATIONS.le(A, x, y)) end,
 } do
   OPERATIONS[op] = operation
 end
@@ -66,6 +64,10 @@ end
 function OPERATIONS.lt(A, x, y)
   x, y = squared_comparison(A, x, y)
   return A:choose(x, y, A.one, A.zero)
+end
+
+function OPERATIONS.eq(A, x, y)
+  return A:select(OPERATIONS.lt(A, x, y), A.zero, OPERATIONS.le(A, x, y))
 end
 
 function OPERATIONS.truncate(A, x)
@@ -87,7 +89,10 @@ end
 -- The compiler spells the remainder by a power of two this way.
 function OPERATIONS.band(A, x, y)
   local mask = y.number and math.tointeger(y.number)
-  return mask and mask > 0 and mask & mask + 1 == 0 and OPERATIONS.mod(A, x, A:constant(mask + 1))
+  return mask
+    and mask > 0
+    and mask & mask + 1 == 0
+    and OPERATIONS.mod(A, x, A:constant(mask + 1))
     or nil
 end
 

@@ -1,0 +1,255 @@
+-- nbody.msd: the mean squared displacement, over many time origins.
+--
+-- Level k keeps the latest frames whose numbers are multiples of 2^k, so lags reach the whole run
+-- while memory grows only with its logarithm.
+local arrays = require "perigee.arrays"
+local core = require "perigee.core"
+local fail = require("perigee.errors").fail
+local frame = require "perigee.nbody.analysis.frame"
+local options = require "perigee.options"
+
+-- Frames in a level. All but the first level give only the lags of the later half.
+local DEPTH = 16
+-- Bodies are dealt into so many parts, whose scatter gives the error of a diffusion constant.
+local PARTS = 32
+local MOST_TYPES = 1000
+
+---Squared moves by type and part, summed over `origins` time origins.
+---@alias perigee.Lag {frames: integer, origins: integer, sums: perigee.Array}
+
+---@class perigee.Msd
+---@field frames integer how many have been added
+---@field remove_drift boolean
+---@field private first perigee.Frame
+---@field private last table the last frame's position, box and time, and the path so far
+---@field private start number
+---@field private interval number
+---@field private census number[] bodies of each type
+---@field private levels perigee.Array[][] newest first
+---@field private lags table<integer, perigee.Lag>
+local Msd = { __name = "perigee.msd" }
+Msd.__index = Msd
+
+function Msd:__tostring()
+  return ("msd of %d frames"):format(self.frames)
+end
+
+---@private
+---@param now perigee.Frame
+---@param time number
+function Msd:check_sequence(now, time)
+  local first, interval = self.first, time - self.last.time
+  if now.n ~= first.n or (now.id - first.id):norm() ~= 0 then
+    fail "msd:add: every frame must have the same bodies, in the same order"
+  end
+  if interval <= 0 then fail("msd:add: the frame at time %g does not come after the last", time) end
+  -- A file's times may have few digits.
+  if self.interval and math.abs(interval / self.interval - 1) > 0.01 then
+    local format = "msd:add: frames must be evenly spaced, but this comes after %g, not %g"
+    fail(format, interval, self.interval)
+  end
+end
+
+---Where bodies would be if the box had never been scaled under them.
+---@private
+---@param now perigee.Frame
+---@return perigee.Array
+function Msd:follow(now)
+  local last, from, to = self.last, self.last.box, now.box
+  local is_scaled = from
+    and to
+    and from.periodic[1]
+    and from.periodic[2]
+    and from.periodic[3]
+    and from.volume ~= to.volume
+  if not is_scaled and rawequal(last.path, last.position) then return now.position end
+  local before = is_scaled and core.analysis.carry(last.position, from, to) or last.position
+  return last.path + (now.position - before)
+end
+
+---@param path perigee.Array
+---@param mass? perigee.Array
+---@return perigee.Array
+local function about_centre_of_mass(path, mass)
+  local weights = (mass or arrays.full(#path, 1.0)):reshape { 1, #path }
+  return path - arrays.matmul(weights, path) / weights:sum()
+end
+
+---@private
+---@param path perigee.Array
+function Msd:correlate(path)
+  local level = 0
+  repeat
+    local kept = self.levels[level + 1] or {}
+    for back = level == 0 and 1 or DEPTH // 2, #kept do
+      local sums =
+        core.analysis.squared_moves(path, kept[back], self.first.type, #self.census, PARTS)
+      local lag = self.lags[back << level]
+      self.lags[back << level] = {
+        frames = back << level,
+        origins = lag and lag.origins + 1 or 1,
+        sums = lag and lag.sums + sums or sums,
+      }
+    end
+    table.insert(kept, 1, path)
+    self.levels[level + 1], kept[DEPTH] = kept, nil
+    level = level + 1
+    -- Every level that is still to come begins with the very first frame.
+    if not self.levels[level + 1] and self.frames > 0 then
+      self.levels[level + 1] = { kept[#kept] }
+    end
+  until self.frames == 0 or self.frames % (1 << level) ~= 0
+end
+
+---Takes one more frame. Frames must be evenly spaced in time, and their positions unwrapped.
+---@param source perigee.Simulation|perigee.Bodies
+function Msd:add(source)
+  frame.check_self(self, Msd)
+  local now = frame.of("msd:add", source)
+  local time, path = now.time or now.step or self.frames, now.position
+  if self.frames == 0 then
+    local types = now.type:max()
+    if types > MOST_TYPES then fail("msd:add: it can tell at most %d types apart", MOST_TYPES) end
+    self.first, self.start, self.census = now, time, core.analysis.census(now.type, types):totable()
+  else
+    self:check_sequence(now, time)
+    self.interval, path = (time - self.start) / self.frames, self:follow(now)
+  end
+  self:correlate(self.remove_drift and about_centre_of_mass(path, self.first.mass) or path)
+  self.last = { position = now.position, path = path, box = now.box, time = time }
+  self.frames = self.frames + 1
+end
+
+---Sums by part, of one type or of all.
+---@param sums perigee.Array
+---@param kind? integer
+---@return number[]
+local function by_part(sums, kind)
+  return (kind and sums[kind] or arrays.matmul(arrays.full({ 1, #sums }, 1.0), sums)[1]):totable()
+end
+
+---@private
+---@param what string
+---@param kind? integer
+---@return number[] times
+---@return number[][] sums for each time, by part, for one origin
+---@return number[] sizes of the parts
+function Msd:gather(what, kind)
+  if self.frames < 2 then fail("%s: it needs two frames or more", what) end
+  kind = kind and frame.check_type(what, kind, self.census)
+  local lags, times, sums = {}, {}, {}
+  for _, lag in pairs(self.lags) do
+    lags[#lags + 1] = lag
+  end
+  table.sort(lags, function(a, b)
+    return a.frames < b.frames
+  end)
+  for k, lag in ipairs(lags) do
+    times[k], sums[k] = lag.frames * self.interval, by_part(lag.sums / lag.origins, kind)
+  end
+  local sizes = {}
+  for part = 1, PARTS do
+    sizes[part] = 0
+    for own = kind or 1, kind or #self.census do
+      sizes[part] = sizes[part] + (self.census[own] + PARTS - part) // PARTS
+    end
+  end
+  return times, sums, sizes
+end
+
+---@param list number[]
+---@return number
+local function total(list)
+  local sum = 0.0
+  for _, number in ipairs(list) do
+    sum = sum + number
+  end
+  return sum
+end
+
+---The mean squared displacement of all bodies or of one type. Times grow about geometrically.
+---@param kind? integer
+---@return perigee.Array time
+---@return perigee.Array displacement
+function Msd:curve(kind)
+  frame.check_self(self, Msd)
+  local times, sums, sizes = self:gather("msd:curve", kind)
+  local means = {}
+  for k, parts in ipairs(sums) do
+    means[k] = total(parts) / total(sizes)
+  end
+  return arrays.array(times), arrays.array(means)
+end
+
+---The weights that give the slope of a least-squares line through the times in a window.
+---@param times number[]
+---@param from number
+---@param to number
+---@return table<integer, number>
+local function slope_weights(times, from, to)
+  local weights, count, mean, squares = {}, 0, 0.0, 0.0
+  for k, time in ipairs(times) do
+    if time >= from and time <= to then
+      weights[k], count, mean = time, count + 1, mean + time
+    end
+  end
+  if count < 2 then
+    fail("msd:diffusion: fewer than two lags lie between %g and %g; add more frames", from, to)
+  end
+  for k = 1, #times do
+    weights[k] = weights[k] and weights[k] - mean / count or 0
+    squares = squares + weights[k] ^ 2
+  end
+  for k = 1, #times do
+    weights[k] = weights[k] / squares
+  end
+  return weights
+end
+
+local FIT_RULES =
+{ type = options.positive_count, from = options.non_negative, to = options.positive }
+
+---A sixth of the curve's slope between two times, by default a twentieth and a quarter of the run.
+---The error is from the scatter between bodies, and is infinite for a single one.
+---@param given? {type?: integer, from?: number, to?: number}
+---@return number diffusion
+---@return number error
+function Msd:diffusion(given)
+  frame.check_self(self, Msd)
+  given = options.check("msd:diffusion", given, FIT_RULES)
+  local times, sums, sizes = self:gather("msd:diffusion", given.type)
+  local span = (self.frames - 1) * self.interval
+  local weights = slope_weights(times, given.from or span / 20, given.to or span / 4)
+  local slopes = {}
+  for part = 1, PARTS do
+    slopes[part] = 0.0
+    for k, weight in ipairs(weights) do
+      slopes[part] = slopes[part] + weight * sums[k][part] / 6
+    end
+  end
+  local count = total(sizes)
+  local mean, scatter, parts = total(slopes) / count, 0.0, 0
+  for part, size in ipairs(sizes) do
+    if size > 0 then
+      scatter, parts = scatter + size * (slopes[part] / size - mean) ^ 2, parts + 1
+    end
+  end
+  return mean, parts > 1 and math.sqrt(scatter / (parts - 1) / count) or math.huge
+end
+
+local RULES = { remove_drift = options.default(options.boolean, false) }
+
+local public = {}
+
+---Gathers the mean squared displacement over many time origins, for runs of any length.
+---
+---    local msd = nbody.msd()
+---@param given? {remove_drift?: boolean} whether moves count from the centre of mass
+---@return perigee.Msd
+function public.msd(given)
+  local self = options.check("nbody.msd", given, RULES)
+  self.frames, self.levels, self.lags = 0, {}, {}
+  return setmetatable(self, Msd)
+end
+
+return public

@@ -53,7 +53,7 @@ for sample = 0, samples do
     time = sample < samples and math.floor(steps * sample / samples) * sim.dt or given.time,
   }
   local radii = nbody.lagrangian_radii(sim, FRACTIONS)
-  for k, curve in ipairs(curves) do
+  for k, curve in ipairs(curves --[[@as table[] ]]) do
     curve.x[sample + 1], curve.y[sample + 1] = sim.time, radii[k]
   end
   if sample % SAMPLES_IN_A_ROW == 0 then

@@ -17,6 +17,7 @@ local G, SAMPLES = 4 * math.pi ^ 2, 200
 
 -- Rounded mean elements for the year 2000: the Sun's mass over the planet's, a, e, and in degrees
 -- the inclination and the longitudes of the node, of the perihelion and of the mean planet.
+---@type any[][]
 local PLANETS = {
   { "Jupiter", 1047.35, 5.203, 0.0484, 1.30, 100.5, 14.7, 34.4 },
   { "Saturn", 3497.9, 9.537, 0.0539, 2.49, 113.7, 92.6, 50.0 },
@@ -52,7 +53,7 @@ local sim = nbody.simulation {
 
 local function sample()
   local elements = nbody.elements(sim)
-  for k, curve in ipairs(curves) do
+  for k, curve in ipairs(curves --[[@as table[] ]]) do
     table.insert(curve.x, sim.time)
     table.insert(curve.y, elements[k].e)
   end

@@ -54,6 +54,8 @@ pg_view *pg_lua_push_closed_array(lua_State *L) {
     made->has_seed = false;
     lua_rawgetp(L, LUA_REGISTRYINDEX, &array_mark);
     lua_setmetatable(L, -2);
+    // A heap that grows keeps reaching such addresses, so no counter is needed.
+    if ((uintptr_t)made % (64 << 10) < 2 * sizeof *made) pg_lua_sweep_handles(L);
     return &made->view;
 }
 

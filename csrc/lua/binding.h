@@ -38,6 +38,9 @@ static inline void pg_lua_check(lua_State *L, pg_status status) {
 // last did, or when `urgent`. Finalizers may run, so look at handles afterwards.
 void pg_lua_reclaim(lua_State *L, bool urgent);
 
+// Call now and then while making many short-lived userdata with finalizers. It may collect.
+void pg_lua_sweep_handles(lua_State *L);
+
 // Evaluates `call`, which allocates and changes nothing when it fails. If memory is short, collects
 // and evaluates it once more.
 #define PG_LUA_ALLOCATING(L, call)                                                                 \

@@ -6,7 +6,7 @@
 #include "runtime/report.h"
 #include "runtime/spawn.h"
 
-enum { LEAST_COLLECTION_BYTES = 256 << 20 };
+enum { LEAST_COLLECTION_BYTES = 256 << 20, SLACK_KILOBYTES = 64 };
 
 static const char state_key;
 
@@ -67,6 +67,17 @@ void pg_lua_reclaim(lua_State *L, bool urgent) {
     if (!urgent && pg_runtime_bytes(state->runtime) <= state->collect_above) return;
     lua_gc(L, LUA_GCCOLLECT);
     plan_collection(state);
+}
+
+// Garbage with a finalizer survives one cycle, and Lua paces the next as if it were alive. A loop
+// that makes only such garbage therefore lets the heap grow without end. Two cycles free it.
+void pg_lua_sweep_handles(lua_State *L) {
+    pg_lua_state *state = pg_lua_state_of(L);
+    if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
+    if (lua_gc(L, LUA_GCCOUNT) / 3 <= state->kept_kilobytes + SLACK_KILOBYTES) return;
+    lua_gc(L, LUA_GCCOLLECT);
+    lua_gc(L, LUA_GCCOLLECT);
+    state->kept_kilobytes = lua_gc(L, LUA_GCCOUNT);
 }
 
 void pg_lua_permit(lua_State *L, pg_lua_ability ability) {

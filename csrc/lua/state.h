@@ -12,6 +12,7 @@
 typedef struct {
     pg_runtime *runtime; // NULL once the state is closing
     size_t collect_above, memory_limit;
+    int kept_kilobytes; // of Lua's own heap, when pg_lua_sweep_handles last collected
     atomic_bool cancelled;
     unsigned denied; // of pg_lua_ability
     void (*log)(void *context, const char *text);

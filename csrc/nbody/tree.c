@@ -67,8 +67,10 @@ static pg_status compute(pg_method *method, pg_system *system, pg_totals *totals
 
 static void release(pg_method *method, pg_system *system) {
     tree_method *self = (tree_method *)method;
-    pg_room *rooms[] = {&self->forks, &self->bodies, &self->groups, &self->partials};
-    for (size_t k = 0; k < PG_COUNT_OF(rooms); k++) pg_room_free(system, rooms[k]);
+    pg_room_free(system, &self->forks);
+    pg_room_free(system, &self->bodies);
+    pg_room_free(system, &self->groups);
+    pg_room_free(system, &self->partials);
     pg_tree_free(&self->tree);
     free(self->mass);
 }

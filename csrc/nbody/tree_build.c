@@ -95,7 +95,8 @@ static summary build_leaf(const builder *self, int64_t first, int count) {
             x[i][axis] = (at - self->origin[axis]) * self->scale;
         }
         widen(&leaf.bounds, x[i], x[i]);
-        self->tree->bodies[first + (mass[i] > 0 ? leaf.massive++ : last--)] = (tree_body){to_point(x[i]), (f32)mass[i], slot};
+        self->tree->bodies[first + (mass[i] > 0 ? leaf.massive++ : last--)] =
+            (tree_body){to_point(x[i]), (f32)mass[i], slot};
     }
     for (int i = 0; i < count; i++) add_mass(&leaf, mass[i], x[i]);
     settle_centre(&leaf);

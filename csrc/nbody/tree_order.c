@@ -16,16 +16,15 @@ typedef struct {
     const pg_tree_order *order;
     uint64_t *entries, *spare;
     int64_t count;
-    int shares;
+    size_t shares;
 } range;
 
-static int64_t share_start(const range *all, int share) { return all->count * share / all->shares; }
+static int64_t share_start(const range *all, size_t share) {
+    return (int64_t)(all->count * share / all->shares);
+}
 
-#define FOR_SHARES(share, all)                                                                     \
-    _Pragma("omp taskloop default(shared) grainsize(1) if (all->shares > 1)") for (int share = 0;  \
-                                                                                   share <         \
-                                                                                   (all)->shares;  \
-                                                                                   share++)
+#define AS_TASKS _Pragma("omp taskloop default(shared) grainsize(1) if (all->shares > 1)")
+#define FOR_SHARES(share, all) AS_TASKS for (size_t share = 0; share < (all)->shares; share++)
 
 static double coordinate(const pg_tree_order *order, uint64_t entry, int axis) {
     return pg_plane_number(order, order->position, axis * order->stride + pg_entry_slot(entry));
@@ -45,7 +44,7 @@ static void find_bounds(const range *all, pg_bounds *bounds) {
         parts[share] = part;
     }
     *bounds = parts[0];
-    for (int share = 1; share < all->shares; share++)
+    for (size_t share = 1; share < all->shares; share++)
         for (int axis = 0; axis < 3; axis++) {
             bounds->low[axis] = fmin(bounds->low[axis], parts[share].low[axis]);
             bounds->high[axis] = fmax(bounds->high[axis], parts[share].high[axis]);
@@ -88,7 +87,7 @@ static void deal(const range *all, const uint64_t *from, uint64_t *to, int shift
     }
     uint32_t before = 0;
     for (uint32_t digit = 0; digit < digits; digit++)
-        for (int share = 0; share < all->shares; share++) {
+        for (size_t share = 0; share < all->shares; share++) {
             uint32_t here = next[share][digit];
             next[share][digit] = before;
             before += here;
@@ -99,9 +98,10 @@ static void deal(const range *all, const uint64_t *from, uint64_t *to, int shift
 }
 
 void pg_tree_sort(const pg_tree_order *order, int64_t first, int64_t count, pg_bounds *bounds) {
-    range all = {order, order->entries + first, order->spare + first, count, order->threads};
+    range all = {order, order->entries + first, order->spare + first, count,
+                 (size_t)order->threads};
     if (all.shares > MOST_SHARES) all.shares = MOST_SHARES;
-    if (all.shares > count / LEAST_SHARE) all.shares = (int)(count / LEAST_SHARE) + 1;
+    if (all.shares > (size_t)count / LEAST_SHARE) all.shares = (size_t)count / LEAST_SHARE + 1;
     find_bounds(&all, bounds);
     if (count < LARGE_RANGE) {
         make_keys(&all, bounds, SMALL_LEVELS);

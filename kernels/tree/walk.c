@@ -30,8 +30,10 @@ typedef struct {
     u32 items[LIST_SIZE + LEAF_BODIES + 1];
 } item_list;
 
-#define ITEM_OF(start, address) (u32)(((GLOBAL const u8 *)(address) - (GLOBAL const u8 *)(start)) / ITEM_BYTES)
-#define ITEM_AT(type, start, item) ((GLOBAL const type *)((GLOBAL const u8 *)(start) + (u64)(item) * ITEM_BYTES))
+#define ITEM_OF(start, address)                                                                    \
+    (u32)(((GLOBAL const u8 *)(address) - (GLOBAL const u8 *)(start)) / ITEM_BYTES)
+#define ITEM_AT(type, start, item)                                                                 \
+    ((GLOBAL const type *)((GLOBAL const u8 *)(start) + (u64)(item)*ITEM_BYTES))
 
 // Lanes past the last body repeat it.
 INLINE void hold_bodies(walker *self) {
@@ -122,7 +124,8 @@ typedef union {
 
 // Which cells are far enough from the group's box. Softening counts as distance, since it smooths
 // the field as distance does.
-INLINE branch_wholes are_far(GLOBAL const tree_fork *fork, const tree_group *group, f32 softening2) {
+INLINE branch_wholes are_far(GLOBAL const tree_fork *fork, const tree_group *group,
+                             f32 softening2) {
     branch_reals lacking = LOAD_BRANCHES(branch_reals, fork->reach2) - softening2;
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
@@ -130,7 +133,8 @@ INLINE branch_wholes are_far(GLOBAL const tree_fork *fork, const tree_group *gro
         branch_reals tail = LOAD_BRANCHES(branch_reals, fork->tail[axis]);
         branch_reals before = (group->low.at[axis] - at) + (group->low.tail[axis] - tail);
         branch_reals beyond = (at - group->high.at[axis]) + (tail - group->high.tail[axis]);
-        branch_reals gap = reals_of(bits_of(before) & (before > 0)) + reals_of(bits_of(beyond) & (beyond > 0));
+        branch_reals gap =
+            reals_of(bits_of(before) & (before > 0)) + reals_of(bits_of(beyond) & (beyond > 0));
         lacking -= gap * gap;
     }
     return lacking < 0;
@@ -150,14 +154,16 @@ INLINE void walk_tree(walker *self, f32 softening2, bool tallied) {
         branch_wholes start = LOAD_BRANCHES(branch_wholes, fork->first);
         branch_wholes stop = LOAD_BRANCHES(branch_wholes, fork->first + 1);
         branch_wholes child = LOAD_BRANCHES(branch_wholes, fork->fork);
-        branch_wholes whole_cell = ((stop <= first) | (start >= end)) & are_far(fork, &group, softening2);
+        branch_wholes whole_cell =
+            ((stop <= first) | (start >= end)) & are_far(fork, &group, softening2);
         branch_wholes opened = ~whole_cell & ((start < first) | (stop > end));
         const verdicts taken = {whole_cell & (child != NO_MASS)};
         const verdicts deeper = {opened & (child > A_LEAF)}, near = {opened & (child == A_LEAF)};
         int cell_count = cells.count, leaves[BRANCHES], leaf_count = 0;
         UNROLL
         for (int c = 0; c < BRANCHES; c++) {
-            cells.items[cell_count] = ITEM_OF(self->forks, fork->cells) + c * (u32)(sizeof(tree_cell) / ITEM_BYTES);
+            cells.items[cell_count] =
+                ITEM_OF(self->forks, fork->cells) + c * (u32)(sizeof(tree_cell) / ITEM_BYTES);
             cell_count -= taken.of[c];
             stack[waiting] = fork->fork[c];
             waiting -= deeper.of[c];
@@ -167,8 +173,8 @@ INLINE void walk_tree(walker *self, f32 softening2, bool tallied) {
         cells.count = cell_count;
         for (int k = 0; k < leaf_count; k++) {
             const u32 item = ITEM_OF(self->bodies, self->bodies + fork->first[leaves[k]]);
-            INDEPENDENT for (u32 j = 0; j < LEAF_BODIES; j++)
-                sources.items[sources.count + j] = item + j * (u32)(sizeof(tree_body) / ITEM_BYTES);
+            INDEPENDENT for (u32 j = 0; j < LEAF_BODIES; j++) sources.items[sources.count + j] =
+                item + j * (u32)(sizeof(tree_body) / ITEM_BYTES);
             sources.count += fork->massive[leaves[k]];
             if (sources.count >= LIST_SIZE) meet_bodies(self, &sources, tallied);
         }

@@ -50,6 +50,17 @@ describe("memory", function()
     end)
   end
 
+  it("stays small while a loop makes views of rows, in either mode", function()
+    for _, mode in ipairs { "incremental", "generational" } do
+      local kilobytes = child.output(child.lua(([[
+        local a = require "perigee".zeros({ 2, 2 }, { device = "cpu" })
+        collectgarbage(%q)
+        for i = 1, 2e6 do a[1][2] = i end
+        print(collectgarbage "count")]]):format(mode)))
+      assert.is_true(tonumber(kilobytes) < 4096, kilobytes)
+    end
+  end)
+
   it("that runs out on a device loses nothing", function()
     local a = perigee.full({ 20, 20 }, 2, { device = "checking:2" })
     local c = a + 1

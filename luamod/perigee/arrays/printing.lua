@@ -75,7 +75,7 @@ end
 ---@return integer
 local function decimals_needed(value, style, packing)
   for decimals = 0, MOST_DECIMALS - 1 do
-    local shown = tonumber(("%." .. decimals .. style):format(value))
+    local shown = assert(tonumber(("%." .. decimals .. style):format(value)))
     if packing:pack(shown) == packing:pack(value) then
       return decimals
     end

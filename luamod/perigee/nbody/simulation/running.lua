@@ -57,14 +57,14 @@ end
 ---@return integer steps
 ---@return number? last
 local function steps_until(sim, time)
-  local dt, now = sim.dt, sim.time
+  local dt, now = assert(sim.dt), sim.time
   local exact = (time - now) / dt
   local rounding = 1e-15 * math.max(math.abs(time), math.abs(now)) / math.abs(dt)
   if exact < -rounding then
     fail("sim:run: time is when to stop, and sim.time is already past %g, at %g", time, now)
   end
-  local steps = math.tointeger(math.ceil(exact - rounding))
-    or fail("sim:run: time %g is too many steps of %g away", time, dt)
+  if exact > 2 ^ 62 then fail("sim:run: time %g is too many steps of %g away", time, dt) end
+  local steps = math.ceil(exact - rounding)
   return math.max(steps, 0), steps - exact > rounding and time - now - (steps - 1) * dt or nil
 end
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "nbody/grid.h"
 #include "nbody/method.h"
 #include "nbody/patchwork.h"
 
@@ -120,9 +121,7 @@ pg_status pg_cluster_pairs_create(pg_system *system, const pg_law *law, pg_preci
     PG_TRY(PG_NEW(self, 1));
     *method = &self->method;
     self->method = (pg_method){.compute = compute, .release = release};
-    // A patch is up to half as wide again as the list's radius.
-    if (arithmetic == PG_MIXED && 2 * law->cutoff > PG_WIDEST_IN_F32 * law->resolution)
-        arithmetic = PG_DOUBLE;
+    if (arithmetic == PG_MIXED && pg_grid_is_vast(law)) arithmetic = PG_DOUBLE;
     pg_device_law *ready = &self->method.law;
     PG_TRY(pg_device_law_create(system, law, arithmetic, ready));
     PG_TRY(pg_patchwork_create(&self->work, system, ready));

@@ -54,6 +54,7 @@ pg_status pg_grid_choose(grid *cells, const pg_cell *box, const pg_law *law, dou
         cells->counts[v] = box->periodic[v] ? (i64)count : 0;
     }
     share_out(cells->counts, box, threads);
+    cells->is_vast = pg_grid_is_vast(law);
 
     for (int v = 0; v < 3; v++) {
         double parts = box->periodic[v] ? (double)cells->counts[v] : length_of(box->edge[v]) / side;
@@ -77,7 +78,7 @@ pg_status pg_grid_choose(grid *cells, const pg_cell *box, const pg_law *law, dou
 void pg_grid_centre(const grid *cells, const i64 *cell, double *centre) {
     for (int k = 0; k < 3; k++) {
         centre[k] = 0;
-        for (int v = 0; v < 3; v++)
+        for (int v = 0; v < 3 && !cells->is_vast; v++)
             centre[k] +=
                 ((double)cell[v] + 0.5 - 0.5 * (double)cells->counts[v]) * cells->edges[v][k];
     }

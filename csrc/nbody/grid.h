@@ -13,6 +13,9 @@ double pg_grid_skin(const pg_law *law, double roominess);
 // one over the cube of a cluster's longest side.
 double pg_grid_roominess(const pg_law *law, double crowding);
 
+// Whether the cutoff makes cells too wide for f32 coordinates.
+static inline bool pg_grid_is_vast(const pg_law *law) { return law->cutoff > 20 * law->resolution; }
+
 pg_status pg_grid_choose(grid *cells, const pg_cell *box, const pg_law *law, double roominess,
                          int64_t bodies, int64_t threads);
 

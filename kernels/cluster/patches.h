@@ -64,6 +64,7 @@ typedef struct {
     f64 reciprocal[3][3], edges[3][3]; // of one cell
     i64 counts[3];                     // cells in the box, or 0 where it is not periodic
     i64 reach[3];                      // of the outer list, in cells
+    bool is_vast; // a cell's centre may be far from all its bodies, so they count from zero
 } grid;
 
 // Rounding may leave a wrapped body this part of a cell outside the box.

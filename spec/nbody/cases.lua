@@ -131,7 +131,9 @@ for name, corner in pairs { middle = -3, edge = 5e5 - 3 } do
     wide = true,
   })
 end
-add(listed, "a cutoff of 50", { bodies = cluster(100), law = { cutoff = 50 } })
+for _, cutoff in ipairs { 20, 1e6, 1e11 } do
+  add(listed, "a cutoff of " .. cutoff, { bodies = cluster(70), law = { cutoff = cutoff } })
+end
 add(listed, "argon in SI units", {
   bodies = liquid(216, function(side)
     return cube(side * ARGON.sigma)

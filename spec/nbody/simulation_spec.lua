@@ -201,6 +201,7 @@ describe("bad input to a simulation", function()
     { { device = "fpga" }, "fpga" },
     { { bodies = {} }, "bodies must come from" },
     { { pair = {} }, "pair must be a pair law" },
+    { { pair = nbody.lennard_jones { cutoff = 1e30 } }, "cutoff is too long" },
     { { bodies = periodic }, "needs a cutoff" },
     { { box = { vectors = { { 1, 0, 0 }, { 2, 0, 0 }, { 0, 0, 1 } } } }, "box" },
     { { pair = nbody.lennard_jones { cutoff = 2, tail = true } }, "periodic along every axis" },

@@ -183,6 +183,9 @@ function laws.new(kind, given)
   return setmetatable({ kind = kind, options = given }, Law)
 end
 
+-- In the law's lengths. The pair loops put their padding well beyond this.
+local LONGEST_CUTOFF = 1e12
+
 -- The table of parameters grows as the square of this.
 local MOST_TYPES = 1000
 
@@ -261,6 +264,9 @@ function laws.bind(law, bodies, spacing, sim)
   for a = 1, types do
     for b = 1, types do
       local cutoff = cutoff_of(a, b)
+      if cutoff > LONGEST_CUTOFF * length then
+        fail("nbody.%s: the cutoff is too long to be one; leave it out", law.kind.name)
+      end
       largest = math.max(largest, cutoff)
       for k, entry in ipairs { (cutoff / length) ^ 2, table.unpack(terms.row(a, b, length)) } do
         -- A law written in Lua may have such a number in a branch that it never takes.

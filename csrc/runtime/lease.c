@@ -72,18 +72,21 @@ static pg_span span_used(const pg_lease *lease, const pg_storage *storage) {
 static pg_status pin(pg_lease *lease, int k, bool whole) {
     pg_use *use = &lease->uses[k];
     pg_storage *storage = use->storage;
-    pg_replica *replica = NULL;
-    for (int j = 0; j < k; j++)
-        if (lease->uses[j].storage == storage) replica = lease->uses[j].replica;
     if (!pg_memory_of(lease->place)) {
         PG_TRY(pg_replica_on_host(storage));
-        replica = &storage->host;
+        use->replica = &storage->host;
+        storage->host.pins++;
+        return PG_OK;
     }
-    if (replica)
-        replica->pins++;
-    else
-        PG_TRY(pg_replica_pin(storage, lease->place,
-                              whole ? storage->host.span : span_used(lease, storage), &replica));
+    for (int j = 0; j < k; j++) {
+        if (lease->uses[j].storage != storage) continue;
+        use->replica = lease->uses[j].replica;
+        use->replica->pins++;
+        return PG_OK;
+    }
+    pg_replica *replica;
+    pg_span span = whole ? storage->host.span : span_used(lease, storage);
+    PG_TRY(pg_replica_pin(storage, lease->place, span, &replica));
     use->replica = replica;
     return PG_OK;
 }

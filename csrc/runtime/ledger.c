@@ -84,8 +84,8 @@ static pg_tally *tally_of(pg_ledger *ledger, const char *label) {
 
 void pg_copy_label(char *to, const char *label) {
     size_t length = strnlen(label, PG_LABEL_SIZE - 1);
-    bool is_cut = length == PG_LABEL_SIZE - 1;
-    while (is_cut && length > 0 && ((unsigned char)label[length] & 0xc0) == 0x80) length--;
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): at worst its final zero
+    while (length > 0 && ((unsigned char)label[length] & 0xc0) == 0x80) length--;
     memcpy(to, label, length);
     to[length] = '\0';
 }

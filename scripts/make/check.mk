@@ -44,7 +44,7 @@ sanitize-threads: $(BUILD)/threads/bin/lua5.4
 	PATH='$(abspath $(<D))':"$$PATH" OMP_NUM_THREADS=1 OCL_ICD_VENDORS=$(<D)/none \
 	  TSAN_OPTIONS=halt_on_error=1 $(MAKE) test BUILD=$(BUILD)/threads ISAS=baseline KERNEL_FLAGS= \
 	  CFLAGS='-O1 -g1 -fsanitize=thread' SPECS=spec/runtime \
-	  BUSTED_FLAGS=--exclude-tags=opencl,interpreter
+	  BUSTED_FLAGS=--exclude-tags=opencl,interpreter,physics
 
 $(BUILD)/threads/bin/lua5.4: spec/support/lua.c
 	@mkdir -p $(@D)

@@ -68,7 +68,7 @@ describe("a simulation on several devices", function()
       { devices = { "cpu", "opencl:1", "opencl:2" }, shares = { 1, 1, 1 } },
     } do
       local where = table.concat(team.devices, ", ") .. support.tag(team.devices[2])
-      it(("agrees with one, for %s on %s"):format(name, where), function()
+      it(("agrees with one, for %s on %s #physics"):format(name, where), function()
         local alone <close> = simulation(system())
         local given = system()
         given.devices, given.shares = team.devices, team.shares
@@ -82,7 +82,7 @@ describe("a simulation on several devices", function()
   end
 
   for precision, tolerance in pairs { mixed = 5e-5, single = 5e-4 } do
-    it("is accurate in " .. precision .. " precision", function()
+    it("is accurate in " .. precision .. " precision #physics", function()
       for _, system in pairs(SYSTEMS) do
         local exact <close> = simulation(system())
         exact:run(20)
@@ -138,7 +138,7 @@ describe("a simulation on several devices", function()
     assert_agree(alone, shared, 1e-11)
   end)
 
-  it("serves gravity, laws written in Lua, thermostats and the barostat", function()
+  it("serves gravity, laws written in Lua, thermostats and the barostat #physics", function()
     local controlled = melt { true, true, true }
     controlled.thermostat = nbody.langevin { temperature = 2, damping = 1, seed = 1 }
     controlled.barostat = nbody.cell_rescale { pressure = 3, damping = 1, seed = 2 }

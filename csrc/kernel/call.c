@@ -2,17 +2,29 @@
 #include "kernel/call.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "compiled/watch.h"
 
 enum {
     FAULT_CELLS = 3,
     REQUEST_CELLS = 3,
     LOCAL_FRAME_CELLS = 1024,
-    UNEVEN_SHARES = 32, // groups for each thread, so that one slow share does not hold up the rest
+    UNEVEN_SHARES = 32,  // groups for each thread, so that one slow share does not hold up the rest
+    CELLS_PER_LINE = 16, // two cache lines, which keep one worker's copy from the next
+    MOST_COPIED_CELLS = 1 << 24,
+    MERGING_COST = 8,
 };
 
+static const char interrupted[] = "the kernel was interrupted";
+
 typedef struct {
+    watch watch;
+    const pg_alarm *alarm;
+    pthread_t runner;
+    atomic_bool stopped;
     pg_place *place;
     const pg_program *program;
     _Atomic(pg_kernel *) *kernels;
@@ -20,7 +32,7 @@ typedef struct {
     int arrays;
     size_t values_size;
     struct {
-        int64_t resume, groups;
+        int64_t resume, groups, workers, first_copy, copy_cells, watch;
         cell inputs[PG_MOST_INPUTS];
     } values;
     cell reply[PG_MOST_RESULTS + 1 + FAULT_CELLS + REQUEST_CELLS];
@@ -28,34 +40,62 @@ typedef struct {
 
 static size_t groups_for(const pg_place *place, const pg_stage *stage, int64_t count,
                          int64_t work) {
-    size_t lanes = pg_place_device(place)->group_size, items = (size_t)count;
-    size_t groups = pg_place_groups(place, stage->spread ? LEAST(items, INT32_MAX) * lanes : items,
-                                    (size_t)work);
+    size_t lanes = pg_place_device(place)->group_size, items = (size_t)LEAST(count, INT32_MAX);
+    size_t groups = pg_place_groups(place, stage->spread ? items * lanes : items, (size_t)work);
     return stage->uneven && lanes == 1 && groups > 1 ? LEAST(groups * UNEVEN_SHARES, items)
                                                      : groups;
 }
 
-static size_t frame_cells(const pg_call *call, const pg_place *place) {
+// The lanes that share a loop with tallies. One thread merges their copies, so the best number is
+// the one at which merging takes as long as a share.
+static size_t workers_for(const run *run, const pg_stage *stage, int64_t count, int64_t work) {
+    double cells = (double)run->values.copy_cells;
+    double best = sqrt((double)count * (double)work / (MERGING_COST * cells));
+    size_t lanes =
+        groups_for(run->place, stage, count, work) * pg_place_device(run->place)->group_size;
+    return MOST(LEAST(lanes, (size_t)LEAST(best, 1 + MOST_COPIED_CELLS / cells)), 1);
+}
+
+// Also places the copies in it.
+static size_t frame_cells(run *run, const pg_call *call) {
     const pg_program *program = call->program;
-    size_t partials = 0;
+    int64_t count = program->direct ? call->count : INT64_MAX;
+    int64_t work = program->direct ? call->work : INT32_MAX;
+    size_t partials = 0, copies = 0;
     for (const pg_stage *stage = program->stages; stage < program->stages + program->stage_count;
          stage++) {
+        if (stage->tallies) copies = MOST(copies, workers_for(run, stage, count, work) - 1);
         if (stage->partial_cells == 0) continue;
-        size_t groups = program->direct ? groups_for(place, stage, call->count, call->work)
-                                        : groups_for(place, stage, INT32_MAX, INT32_MAX);
+        size_t groups = groups_for(run->place, stage, count, work);
         partials = MOST(partials, groups * (size_t)stage->partial_cells);
     }
-    return (size_t)program->frame_cells + partials;
+    run->values.first_copy = program->frame_cells + (int64_t)partials;
+    return (size_t)run->values.first_copy + copies * (size_t)run->values.copy_cells;
+}
+
+static bool says_stop(watch *self) {
+    run *asking = (run *)self;
+    if (!asking->stopped && asking->alarm->rings(asking->alarm, asking->runner))
+        asking->stopped = true;
+    return asking->stopped;
 }
 
 static pg_status launch(run *run, int entry, size_t groups) {
-    return pg_place_launch_buffers(run->place, run->kernels[entry], groups,
+    PG_TRY(pg_place_launch_buffers(run->place, run->kernels[entry], groups,
                                    (pg_argument){&run->values, run->values_size}, run->buffers,
-                                   run->arrays + 1);
+                                   run->arrays + 1));
+    return run->stopped ? pg_fail(PG_INVALID, "%s", interrupted) : PG_OK;
 }
 
 static pg_status launch_stage(run *run, int number, int64_t count, int64_t work) {
-    size_t groups = groups_for(run->place, &run->program->stages[number - 1], count, work);
+    const pg_stage *stage = &run->program->stages[number - 1];
+    size_t groups = groups_for(run->place, stage, count, work);
+    if (stage->tallies) {
+        size_t lanes = pg_place_device(run->place)->group_size;
+        size_t workers = workers_for(run, stage, count, work);
+        run->values.workers = (int64_t)workers;
+        groups = (workers + lanes - 1) / lanes;
+    }
     run->values.resume = number;
     run->values.groups = (int64_t)groups;
     return launch(run, number, groups);
@@ -91,6 +131,7 @@ static pg_status run_stages(run *run, const pg_call *call) {
         PG_TRY(drive(run));
         if (fault < end && fault->integer) return report_fault(program, fault);
         if (request >= end || !request->integer) break;
+        if (says_stop(&run->watch)) return pg_fail(PG_INVALID, "%s", interrupted);
         PG_TRY(launch_stage(run, (int)request->integer, request[1].integer, request[2].integer));
     }
     return PG_OK;
@@ -104,8 +145,16 @@ static bool starts_array(const pg_specialization *specialization, int region) {
 static void start_run(run *run, pg_call *call, pg_buffer *const *buffers, bool has_f64) {
     const pg_specialization *specialization = call->specialization;
     int inputs = specialization->input_count;
-    run->values.resume = run->values.groups = run->values.inputs[0].integer = 0;
-    run->values_size = (2 + (size_t)MOST(inputs, 1)) * sizeof(cell);
+    run->watch.says_stop = says_stop;
+    run->alarm = &call->alarm;
+    run->runner = pthread_self();
+    atomic_init(&run->stopped, false);
+    run->values.resume = run->values.groups = run->values.workers = 0;
+    run->values.copy_cells = call->copy_cells + CELLS_PER_LINE;
+    run->values.watch = (int64_t)&run->watch;
+    run->values.inputs[0].integer = 0;
+    run->values_size =
+        sizeof run->values - (size_t)(PG_MOST_INPUTS - MOST(inputs, 1)) * sizeof(cell);
     memcpy(run->values.inputs, call->inputs, (size_t)inputs * sizeof(cell));
     for (int k = 0; !has_f64 && k < inputs; k++)
         if (specialization->is_float[k]) run->values.inputs[k].narrow = (f32)call->inputs[k].wide;
@@ -139,7 +188,7 @@ static pg_status run_call(pg_place *place, pg_buffer *const *buffers, void *argu
     start_run(&run, call, buffers, device->f64);
 
     cell local[LOCAL_FRAME_CELLS];
-    size_t bytes = frame_cells(call, place) * sizeof(cell);
+    size_t bytes = frame_cells(&run, call) * sizeof(cell);
     pg_buffer *allocated = NULL;
     if (bytes > (device->host_memory ? sizeof local : 0))
         PG_TRY(pg_place_alloc(place, bytes, &allocated));
@@ -174,6 +223,7 @@ uint64_t pg_plan_call(pg_call *call) {
 static void read_plan(pg_call *call, pg_access *accesses) {
     const pg_specialization *specialization = call->specialization;
     const cell *registers = specialization->registers;
+    call->copy_cells = registers[specialization->copy_cells].integer;
     if (call->program->direct) {
         call->count = registers[call->program->count].integer;
         call->work = registers[call->program->work].integer;

@@ -13,8 +13,9 @@ enum { PG_MOST_RESULTS = 16, PG_MOST_INPUTS = 240, PG_MOST_ARRAYS = 30 };
 
 // A parallel loop, which has its own entry.
 typedef struct {
-    bool uneven; // its iterations may differ in cost
-    bool spread; // the lanes of a group can share one iteration
+    bool uneven;  // its iterations may differ in cost
+    bool spread;  // the lanes of a group can share one iteration
+    bool tallies; // its workers add to copies of some arrays
     int partial_cells;
 } pg_stage;
 
@@ -53,6 +54,7 @@ typedef struct {
     int *assumptions;
     pg_planned_region *regions;
     int input_count, step_count, assumption_count, region_count, result_count;
+    int copy_cells; // the register with the size of one copy of all tallies
     bool is_float[PG_MOST_INPUTS];
     pg_program *programs;
 

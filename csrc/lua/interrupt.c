@@ -1,8 +1,14 @@
 // Lets Ctrl-C and a host's cancellation end long work, without a signal handler of our own.
+#include "kernel/call.h"
 #include "lua/state.h"
 
 // What the standalone interpreter sets on its main thread when it gets SIGINT.
 enum { INTERRUPT_MASK = LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT };
+
+// It only reads two words, so any thread may ask.
+static bool has_interrupt_hook(lua_State *L) {
+    return lua_gethookmask(L) == INTERRUPT_MASK && lua_gethookcount(L) == 1;
+}
 
 static int do_nothing(lua_State *L) {
     (void)L;
@@ -20,9 +26,7 @@ static void run_main_threads_hook(lua_State *L) {
     lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
     lua_State *main_thread = lua_tothread(L, -1);
     lua_pop(L, 1);
-    if (main_thread == L) return;
-    if (lua_gethookmask(main_thread) != INTERRUPT_MASK || lua_gethookcount(main_thread) != 1)
-        return;
+    if (main_thread == L || !has_interrupt_hook(main_thread)) return;
     lua_Hook hook = lua_gethook(main_thread);
     lua_sethook(main_thread, NULL, 0, 0);
     lua_sethook(L, hook, INTERRUPT_MASK, 1);
@@ -40,4 +44,23 @@ void pg_lua_poll(lua_State *L) {
     } else {
         run_main_threads_hook(L);
     }
+}
+
+// A call on a worker heeds only a wait that was ended. If it heeded the hook, the wait could fail
+// with the hook still set, and the user would get two errors.
+static bool rings(const pg_alarm *alarm, pthread_t runner) {
+    pg_lua_state *state = alarm->context;
+    if (state->interruptions != alarm->known_interruptions) return true;
+    if (!pthread_equal(runner, alarm->submitter)) return false;
+    return state->cancelled ||
+           (has_interrupt_hook(state->main_thread) &&
+            (void (*)(void))lua_gethook(state->main_thread) != alarm->known_hook);
+}
+
+// A hook that survives a poll is a debugger's.
+void pg_lua_set_alarm(lua_State *L, pg_alarm *alarm) {
+    pg_lua_state *state = pg_lua_state_of(L);
+    lua_Hook hook = lua_gethook(state->main_thread);
+    if (hook) pg_lua_poll(L);
+    *alarm = (pg_alarm){rings, state, (void (*)(void))hook, state->interruptions, pthread_self()};
 }

@@ -5,6 +5,7 @@
 #include "array/numbers.h"
 #include "backend/sources.h"
 #include "lua/kernel_parts.h"
+#include "lua/state.h"
 #include "lua/task.h"
 
 #define KERNEL_TYPE "perigee.kernel"
@@ -156,6 +157,7 @@ static int push_results(lua_State *L, void *arguments) {
 static int kernel_call(lua_State *L) {
     prepared made;
     pg_access accesses[PG_MOST_ACCESSES];
+    pg_lua_set_alarm(L, &made.call.alarm);
     check_kernel(L);
     prepare(L, pg_lua_splitting(L), &made);
     pg_task task = make_task(L, &made, accesses);

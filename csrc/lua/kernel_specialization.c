@@ -106,6 +106,7 @@ static void read_region(lua_State *L, pg_planned_region *region) {
 static void read_stage(lua_State *L, pg_stage *stage) {
     stage->uneven = get_integer(L, "uneven");
     stage->spread = get_integer(L, "spread");
+    stage->tallies = get_integer(L, "tallies");
     stage->partial_cells = (int)get_integer(L, "partial_cells");
 }
 
@@ -130,6 +131,7 @@ static void read_specialization(lua_State *L, pg_signature *signature) {
     made->references = 1;
     copy_text(L, &made->label, get_text(L, "label"));
     made->needs_f64 = get_integer(L, "needs_f64");
+    made->copy_cells = (int)get_integer(L, "copy_cells");
     made->result_count = (int)get_integer(L, "results");
     READ_LIST("slots", signature->slots, signature->slot_count, read_slot);
     READ_LIST("inputs", signature->inputs, made->input_count, read_input);

@@ -2,6 +2,7 @@
 // which is always inside a C function then.
 #include <string.h>
 
+#include "lua/state.h"
 #include "lua/task_parts.h"
 
 lua_State *pg_lua_main_thread(lua_State *L) {
@@ -43,7 +44,10 @@ static pg_status poll_lua(void *main_thread) {
     lua_State *L = main_thread;
     if (!lua_checkstack(L, 2)) return PG_OK;
     lua_pushcfunction(L, poll_unprotected);
-    return lua_pcall(L, 0, 0, 0) == LUA_OK ? PG_OK : pg_lua_failure(L);
+    if (lua_pcall(L, 0, 0, 0) == LUA_OK) return PG_OK;
+    pg_status status = pg_lua_failure(L);
+    pg_lua_state_of(L)->interruptions++;
+    return status;
 }
 
 static void log_text(void *main_thread, const char *text) {
@@ -78,6 +82,7 @@ static pg_origin locate(void *main_thread) {
 static bool is_finalizing(void *main_thread) { return lua_gc(main_thread, LUA_GCISRUNNING) < 0; }
 
 void pg_lua_observe(lua_State *L) {
+    pg_lua_state_of(L)->main_thread = pg_lua_main_thread(L);
     pg_runtime_observe(pg_lua_runtime(L), (pg_observer){pg_lua_main_thread(L), poll_lua, log_text,
                                                         locate, is_finalizing});
 }

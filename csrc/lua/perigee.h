@@ -45,7 +45,7 @@ void perigee_limit_threads(int most);
 typedef struct perigee_canceller perigee_canceller;
 perigee_canceller *perigee_get_canceller(lua_State *L);
 
-// Makes the running simulation or wait, or else the next one, stop on a whole step and raise a Lua
+// Makes the running simulation, long kernel or wait, or else the next one, stop and raise a Lua
 // error. Any thread or signal handler may call it.
 void perigee_cancel(perigee_canceller *canceller);
 

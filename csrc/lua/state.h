@@ -13,8 +13,10 @@ typedef struct {
     pg_runtime *runtime; // NULL once the state is closing
     size_t collect_above, memory_limit;
     int kept_kilobytes; // of Lua's own heap, when pg_lua_sweep_handles last collected
+    lua_State *main_thread;
     atomic_bool cancelled;
-    unsigned denied; // of pg_lua_ability
+    atomic_uint interruptions; // the waits that Ctrl-C or a cancellation has ended
+    unsigned denied;           // of pg_lua_ability
     void (*log)(void *context, const char *text);
     void *log_context;
     struct pg_lua_future *spawning; // of the call whose work is being spawned
@@ -25,6 +27,10 @@ typedef struct {
 pg_lua_state *pg_lua_state_of(lua_State *L);
 
 void pg_lua_limit_memory(lua_State *L, size_t bytes);
+
+// Arms the alarm of a kernel call that is about to be submitted.
+struct pg_alarm;
+void pg_lua_set_alarm(lua_State *L, struct pg_alarm *alarm);
 
 // Pushes the table of bindings.
 int pg_lua_open_core(lua_State *L);

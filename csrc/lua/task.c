@@ -21,7 +21,9 @@ int pg_lua_submit(lua_State *L, const pg_task *task, pg_lua_results *results) {
     pg_runtime *runtime = pg_lua_runtime(L);
     pg_task marked = *task;
     marked.has_results = results != NULL;
-    pg_lua_check(L, submit_collecting(L, runtime, &marked));
+    pg_status status = submit_collecting(L, runtime, &marked);
+    if (status != PG_OK) pg_lua_poll(L); // an interruption has an error of its own
+    pg_lua_check(L, status);
     if (!results) return 0;
     if (task->argument_size == 0 || !pg_current_spawning(runtime))
         return results(L, task->arguments);

@@ -4,6 +4,7 @@
 
 #include "compiled/numbers.h"
 #include "compiled/vectors.h"
+#include "compiled/watch.h"
 
 #define APART static __attribute__((noinline))
 
@@ -13,7 +14,8 @@
 #define BOTH(a, b) ((a) & (b))
 #define EITHER(a, b) ((a) | (b))
 
-// A check that failed, with the two numbers that its message shows. Site 0 means none.
+// A check that failed, with the two numbers that its message shows. Site 0 means none, and -1
+// that the host said stop.
 typedef struct {
     i64 site, a, b, iteration;
 } fault;
@@ -63,6 +65,12 @@ INLINE share share_of(i64 count, i64 grain, i64 inner_count, i64 group, i64 grou
     share inner = {first, last, 1, lane, GROUP_SIZE};
     if (2 * inner_count >= GROUP_SIZE) return inner;
     return outer;
+}
+
+// A consecutive run for each lane, when only the first `workers` lanes of a launch work.
+INLINE share share_of_worker(i64 count, i64 worker, i64 workers) {
+    share part = share_of(count, 1, GROUP_SIZE, worker, workers, 0);
+    return worker < workers ? part : whole_share(0);
 }
 
 // Whether the driver should pause for a launch rather than run a loop itself.

@@ -53,6 +53,32 @@ describe("the cache of compiled code", function()
     assert.equal(120.25, result("2", env))
   end)
 
+  it("evicts what was used longest ago, and nothing that is not its own", function()
+    local folder <close> = files.temporary()
+    local env = { PERIGEE_CACHE = folder:file "cache" }
+    result("2", env)
+    local used = listing(env.PERIGEE_CACHE):match "%x+%.so"
+    local function plant(name, size, age)
+      child.output(child.run { "truncate", "-s", size, folder:file("cache/" .. name) })
+      child.output(child.run { "touch", "-d", age .. " ago", folder:file("cache/" .. name) })
+      return name
+    end
+    local function entry(digit, suffix) return digit:rep(32) .. ".so" .. (suffix or "") end
+    local kept = {
+      [plant(used, "+0", "9 days")] = true,
+      [plant(entry "a", "40M", "2 days")] = true,
+      [plant(entry "b", "40M", "3 days")] = false,
+      [plant(entry("c", ".draft0.c"), "1", "1 minute")] = true,
+      [plant(entry("d", ".draft0.c"), "1", "2 days")] = false,
+      [plant("mine.so", "90M", "9 days")] = true,
+    }
+    result("2", env)
+    result("3", env)
+    for name, is_kept in pairs(kept) do
+      assert.equal(is_kept, listing(env.PERIGEE_CACHE):find(name, 1, true) ~= nil, name)
+    end
+  end)
+
   it("is not a folder that others can write to", function()
     local folder <close> = files.temporary()
     child.output(child.run { "mkdir", "-m", "777", folder:file "open" })

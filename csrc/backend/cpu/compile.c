@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backend/cpu/eviction.h"
 #include "backend/cpu/simd.h"
 #include "backend/sources.h"
 #include "base/memory.h"
@@ -183,8 +184,9 @@ static pg_status publish(const char *draft, const char *path) {
     return status;
 }
 
-static pg_status compile(command *cc, const char *text, const char *path) {
-    char source[PATH_MAX + NAME_ROOM], draft[PATH_MAX + 2 * NAME_ROOM];
+// The draft is what gets loaded, since another process may evict the entry at any time.
+static pg_status compile(command *cc, const char *text, const char *path, void **library) {
+    char source[PATH_MAX + 2 * NAME_ROOM], draft[PATH_MAX + 3 * NAME_ROOM];
     snprintf(source, sizeof source, "%s.XXXXXX.c", path);
     int descriptor = mkostemps(source, 2, O_CLOEXEC);
     if (descriptor < 0) return pg_fail(PG_IO_FAILED, "cannot write %s: %m", source);
@@ -193,6 +195,8 @@ static pg_status compile(command *cc, const char *text, const char *path) {
     memcpy(cc->words + cc->count, files, sizeof files);
     pg_status status = write_text(descriptor, text, source);
     if (status == PG_OK) status = run(cc);
+    if (status == PG_OK && !(*library = dlopen(draft, RTLD_NOW | RTLD_LOCAL)))
+        status = pg_fail(PG_DEVICE_FAILED, "cannot load compiled code: %s", dlerror());
     if (status == PG_OK) status = publish(draft, path);
     unlink(source);
     unlink(draft);
@@ -201,17 +205,19 @@ static pg_status compile(command *cc, const char *text, const char *path) {
 
 static pg_status load(const char *text, const char *variant, void **library) {
     command cc;
-    char path[PATH_MAX];
+    char folder[PATH_MAX], path[PATH_MAX + NAME_ROOM];
     PG_TRY(make_command(&cc, variant));
-    PG_TRY(find_cache(path));
+    PG_TRY(find_cache(folder));
     digest hash = fingerprint(&cc, text);
-    snprintf(path + strlen(path), NAME_ROOM, "/%016" PRIx64 "%016" PRIx64 ".so",
+    snprintf(path, sizeof path, "%s/%016" PRIx64 "%016" PRIx64 ".so", folder,
              (uint64_t)(hash >> 64), (uint64_t)hash);
     *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (*library) return PG_OK;
-    PG_TRY(compile(&cc, text, path));
-    *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    return *library ? PG_OK : pg_fail(PG_DEVICE_FAILED, "cannot load compiled code: %s", dlerror());
+    if (*library) {
+        pg_note_use(path);
+        return PG_OK;
+    }
+    pg_trim_cache(folder);
+    return compile(&cc, text, path, library);
 }
 
 pg_status pg_compile_entry(const pg_source *source, const char *entry, pg_entry **function) {

@@ -10,6 +10,7 @@ local lift = require "perigee.compiler.lift"
 local plan = require "perigee.compiler.plan"
 local prune = require "perigee.compiler.prune"
 local regions_of = require "perigee.compiler.regions"
+local tallies = require "perigee.compiler.tallies"
 
 ---@class perigee.compiler.Analysis: perigee.compiler.Lifted
 ---@field live perigee.compiler.Live with every check
@@ -19,6 +20,7 @@ local regions_of = require "perigee.compiler.regions"
 ---@field regions perigee.compiler.Region[]
 ---@field buffers perigee.compiler.Array[] the arrays that are touched
 ---@field plan perigee.compiler.Plan
+---@field copy_cells perigee.compiler.Node the size of one copy of all tallies
 ---@field needs_f64 boolean
 ---@field splits? boolean
 
@@ -121,7 +123,9 @@ return function(body, arguments, split)
     arrays = arrays + (slot.lifted.kind == "array" and 1 or 0)
   end
   limit(kernel, arrays, MOST_ARRAYS, "arrays")
-  for _, loop in ipairs(prune.inside(kernel.live, g.root, "loop")) do
+  local loops = prune.inside(kernel.live, g.root, "loop")
+  kernel.copy_cells = tallies.lay_out(g, loops)
+  for _, loop in ipairs(loops) do
     loop.work = cost.work(g, kernel.live, loop --[[@as perigee.compiler.Loop]])
   end
   kernel.plan, kernel.needs_f64 = plan.new(kernel.inputs), needs_f64(kernel)

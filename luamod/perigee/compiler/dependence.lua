@@ -4,6 +4,7 @@ local bounds = require "perigee.compiler.bounds"
 local polynomial = require "perigee.compiler.polynomial"
 local prune = require "perigee.compiler.prune"
 local reduction_of = require "perigee.compiler.reductions"
+local tallies = require "perigee.compiler.tallies"
 
 local add, of = polynomial.add, polynomial.of
 
@@ -55,7 +56,7 @@ local function move_apart(g, loop, a, b)
 end
 
 ---The distinct accesses to what iterations share, with the stores first.
-local function shared_accesses(live, loop)
+local function shared_accesses(live, loop, copied)
   local accesses, seen = {}, {}
   for _, op in ipairs { "store", "load" } do
     for _, access in ipairs(prune.inside(live, loop, op)) do
@@ -64,7 +65,8 @@ local function shared_accesses(live, loop)
       for _, subscript in ipairs(access) do
         key = key .. " " .. subscript.id
       end
-      if not (seen[key] or creation and prune.is_inside(creation, loop)) then
+      local is_private = copied[access.array] or creation and prune.is_inside(creation, loop)
+      if not (seen[key] or is_private) then
         seen[key], accesses[#accesses + 1] = true, access
       end
     end
@@ -87,8 +89,9 @@ local function conflict(store, other)
   return ("an iteration may %s an element of %s that another writes"):format(verb, store.array.name)
 end
 
-local function memory_condition(g, live, loop)
-  local accesses, extents, pairs_left = shared_accesses(live, loop), {}, MOST_PAIRS
+---With a condition that never holds, it also returns the array at fault.
+local function memory_condition(g, live, loop, copied)
+  local accesses, extents, pairs_left = shared_accesses(live, loop, copied), {}, MOST_PAIRS
   local function extent(subscript)
     extents[subscript] = extents[subscript] or extent_of(g, loop, subscript)
     return extents[subscript]
@@ -106,7 +109,7 @@ local function memory_condition(g, live, loop)
           if apart ~= g.yes and j > k then apart = g:either(apart, never_meet(g, a, b)) end
         end
         pairs_left = pairs_left - 1
-        if apart == g.no or pairs_left < 0 then return g.no, conflict(store, other) end
+        if apart == g.no or pairs_left < 0 then return g.no, conflict(store, other), store.array end
         if apart ~= g.yes then reason = reason or conflict(store, other) end
         condition = g:both(condition, g:atom(apart))
       end
@@ -115,7 +118,7 @@ local function memory_condition(g, live, loop)
   return condition, reason
 end
 
----Also sets `reduction` in the loop's phis.
+---Also sets `reduction` in the loop's phis, and `tallies` in a loop that needs copies of arrays.
 ---@param g perigee.compiler.Graph
 ---@param live perigee.compiler.Live
 ---@param loop perigee.compiler.Loop
@@ -130,5 +133,14 @@ return function(g, live, loop)
       return g.no, ("%s passes from one iteration to the next"):format(phi.name or "a value")
     end
   end
-  return memory_condition(g, live, loop)
+  local copied, arrays = {}, {}
+  local condition, reason, contended = memory_condition(g, live, loop, copied)
+  local first_reason = reason
+  while contended and tallies.is_tally(live, loop, contended) do
+    copied[contended], arrays[#arrays + 1] = true, contended
+    condition, reason, contended = memory_condition(g, live, loop, copied)
+  end
+  if #arrays == 0 or condition == g.no then return condition, reason end
+  loop.tallies = arrays
+  return condition, first_reason
 end

@@ -12,7 +12,7 @@ local REDUCTIONS = {
 }
 
 local function describe_loop(schedule, loop, in_vectors)
-  if not schedule.holds[loop] then
+  if not schedule.holds[loop] or loop.tallies and not schedule.stage[loop] then
     local masked = in_vectors and in_vectors.varying[loop] and ", under a mask in each vector" or ""
     return ("sequential%s, because %s"):format(masked, loop.obstacle or "its subscripts overflow")
   end
@@ -27,6 +27,9 @@ local function describe_loop(schedule, loop, in_vectors)
         text, REDUCTIONS[phi.reduction], phi.name or "a value"
       )
     end
+  end
+  for _, array in ipairs(schedule.stage[loop] and loop.tallies or {}) do
+    text = ("%s; sums into copies of %s"):format(text, array.name)
   end
   return text
 end

@@ -76,6 +76,7 @@ function compiler.specialize(body, splits, ...)
   }
   described.merges = splits and require("perigee.compiler.split").prepare(kernel) or {}
   described.iterations = splits and out:output(kernel.outer.count) or 0
+  described.copy_cells = out:output(kernel.copy_cells)
   described.values = {}
   described.slots = map(kernel.slots, function(slot)
     described.values[slot.id], slot.value = slot.value, nil -- the analysis must keep no array alive

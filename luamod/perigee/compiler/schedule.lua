@@ -30,6 +30,8 @@ local prune = require "perigee.compiler.prune"
 -- Less work than this is never worth a launch.
 local LEAST_STAGE_WORK = 1 << 16
 
+local LONG_LOOP = 16
+
 local function inner_loops(live, loop)
   local loops = {}
   for _, node in ipairs(live.body[loop]) do
@@ -86,9 +88,8 @@ end
 
 local function spread_loop(schedule, stage, loop)
   local inner = inner_loops(schedule.live, loop)[1]
-  if not (inner and schedule.holds[inner]) or prune.is_inside(inner.count, stage) then
-    return nil
-  end
+  if not (inner and schedule.holds[inner]) or stage.tallies or inner.tallies then return nil end
+  if prune.is_inside(inner.count, stage) then return nil end
   if not does_all_in(schedule.live, loop, inner) then return nil end
   return spread_loop(schedule, stage, inner) or inner
 end
@@ -122,7 +123,8 @@ local function choose_vectors(schedule, loop)
     local inner = node.op == "loop" and cost.iterations(node) * choose_vectors(schedule, node)
     total = total + (inner or cost.of(node))
   end
-  local choice = schedule.holds[loop] and not schedule.pauses[loop] and lanes.analyse(live, loop)
+  local choice = schedule.holds[loop] and not (schedule.pauses[loop] or loop.tallies)
+    and lanes.analyse(live, loop)
   -- An inner loop walks memory in order, so it wins a near tie.
   local handicap = #inner_loops(live, loop) > 0 and 1.3 or 1
   if not choice or choice.cost * handicap >= total then return total end
@@ -131,6 +133,17 @@ local function choose_vectors(schedule, loop)
     schedule.lanes[inner] = nil
   end
   return choice.cost
+end
+
+---Whether a long loop inside this one does its writing, and is parallel without copies.
+local function has_better_inside(schedule, loop)
+  local live = schedule.kernel.live
+  for _, inner in ipairs(prune.inside(live, loop, "loop")) do
+    local is_long = cost.iterations(inner) >= LONG_LOOP
+    local writes = #prune.inside(live, inner, "store") > 0
+    if schedule.holds[inner] and not inner.tallies and is_long and writes then return true end
+  end
+  return false
 end
 
 local function is_direct(schedule)
@@ -147,10 +160,13 @@ end
 ---@return perigee.compiler.Schedule
 return function(kernel, failed)
   local schedule = { kernel = kernel, holds = {}, stages = {}, stage = {}, pauses = {}, lanes = {} }
-  local wanted = { table.unpack(kernel.outputs) }
+  local wanted = { kernel.copy_cells, table.unpack(kernel.outputs) }
   for node, bit in pairs(kernel.relies) do
     schedule.holds[node] = failed & bit == 0
     wanted[#wanted + 1] = node.work
+  end
+  for node in pairs(kernel.relies) do
+    if node.tallies and has_better_inside(schedule, node) then schedule.holds[node] = false end
   end
   schedule.live = prune.live(kernel.graph, wanted, schedule.holds)
   find_stages(schedule, kernel.graph.root)

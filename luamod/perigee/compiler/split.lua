@@ -18,7 +18,7 @@ local function check_shape(kernel)
   if not (loop and kernel.live.users[loop]) then
     refuse(kernel, "it has no for loop to split")
   end
-  if not kernel.relies[loop] then
+  if not kernel.relies[loop] or loop.tallies then
     refuse(kernel, "its outer loop is not provably parallel, as " .. loop.obstacle)
   end
   if not (plan.knows(kernel.outer.count) and plan.knows(loop.start)) then

@@ -2,6 +2,8 @@
 -- it saves its variables in the frame and returns. The host then runs it again with `resume` set,
 -- and it skips forward to where it was.
 local Writer = require "perigee.compiler.emit.writer"
+local copies = require "perigee.compiler.emit.copies"
+local fuel = require "perigee.compiler.emit.fuel"
 local scalar = require "perigee.compiler.emit.scalar"
 
 local write_body
@@ -29,6 +31,7 @@ local function write_stage(w, stage)
   w:line "}"
   w:line("if (resume == %d) {", stage.number)
   w:line "resume = 0;"
+  if loop.tallies then copies.merge(w, loop) end
   gather_partials(w, stage)
   if not w.schedule.direct then
     local count, work = w:name(loop.count), w:name(loop.work)
@@ -55,6 +58,7 @@ local function write_pausing_loop(w, loop)
     "if (resume ? resume >= %d && resume <= %d : %s) {", stages[1], stages[2], w:name(loop.guard)
   )
   w:line("for (; %s; %s++) {", loop.count and k .. " < " .. w:name(loop.count) or "", k)
+  fuel.heed(w, loop)
   scalar.set_index(w, loop)
   write_body(w, loop)
   scalar.advance(w, loop)
@@ -121,6 +125,7 @@ end
 ---@param w perigee.compiler.Writer
 return function(w)
   local root = w.schedule.kernel.graph.root
+  w:line "FILL_UP;"
   if w.schedule.pauses[root] then
     w.kept = {}
     write_body(w, root)

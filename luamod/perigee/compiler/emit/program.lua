@@ -3,12 +3,15 @@
 -- Its entries share a frame of cells:
 --   the results, their tags, a fault, a request for a stage    which the host reads
 --   the driver's saved variables and scratch, and each group's partial results
+--   the workers' copies of tallies
 local Writer = require "perigee.compiler.emit.writer"
+local copies = require "perigee.compiler.emit.copies"
 local prune = require "perigee.compiler.prune"
 local scalar = require "perigee.compiler.emit.scalar"
 local write_driver = require "perigee.compiler.emit.driver"
 
 local FAULT_CELLS, REQUEST_CELLS = 3, 3
+local LAUNCH = "i64 resume, groups, workers, first_copy, copy_cells, watch;"
 
 local function list(items, spell)
   local texts = {}
@@ -40,6 +43,7 @@ local function loop_function(program, stage)
   local w, loop = Writer.new(program), stage.loop
   local phis = program.schedule.live.phis[loop]
   w.stage = stage
+  w:line "FILL_UP;"
   for k, phi in ipairs(phis) do
     w:set(loop, phi.type, w:name(phi), "*total" .. k)
   end
@@ -111,13 +115,18 @@ local function stage_entry(program, stage)
   for _, phi in ipairs(program.schedule.live.phis[loop]) do
     w:set(loop, phi.type, w:name(phi), scalar.identity(phi) or w:name(phi.init))
   end
-  w:line(
-    "share part = share_of(%s ? %s : 0, %s, %s, GROUP, GROUPS, LANE);",
-    program.schedule.direct and w:name(loop.guard) or 1,
-    w:name(loop.count),
-    lanes and ("WITH_LANES(1, %d * %d)"):format(lanes.copies, lanes.width) or 1,
-    stage.spread and w:name(stage.spread.count) or 0
-  )
+  local count = w:name(loop.count)
+  if program.schedule.direct then count = ("%s ? %s : 0"):format(w:name(loop.guard), count) end
+  if loop.tallies then
+    copies.start(w, loop, count)
+  else
+    w:line(
+      "share part = share_of(%s, %s, %s, GROUP, GROUPS, LANE);",
+      count,
+      lanes and ("WITH_LANES(1, %d * %d)"):format(lanes.copies, lanes.width) or 1,
+      stage.spread and w:name(stage.spread.count) or 0
+    )
+  end
   w:line("fault failure = %s;", call(w, stage, "part"))
   if stage.streams then w:line "#ifdef HAS_VECTORS\n    END_STREAMING();\n#endif" end
   if program.partial_cells(stage) > 0 then write_partials(w, stage) end
@@ -174,9 +183,7 @@ local function preamble(program)
   local scratch, functions = program.reply_cells + program.saved_cells, {}
   w.depth = 0
   w:line '#include "compiled/program.h"\n'
-  w:line(
-    "typedef struct { i64 resume, groups; cell input[%d]; } values;", math.max(#kernel.inputs, 1)
-  )
+  w:line("typedef struct { %s cell input[%d]; } values;", LAUNCH, math.max(#kernel.inputs, 1))
   w:line(
     "enum { REQUEST = %d, SAVED = %d, SCRATCH = %d, PARTIALS = %d };",
     #kernel.results + 1 + FAULT_CELLS,
@@ -204,6 +211,7 @@ local function describe_stages(program)
     stages[k] = {
       uneven = stage.uneven,
       spread = stage.spread ~= nil,
+      tallies = stage.loop.tallies ~= nil,
       partial_cells = program.partial_cells(stage),
     }
   end
@@ -242,7 +250,7 @@ return function(schedule)
     direct = schedule.direct,
     count = first and kernel.plan.register[first.count] or 0,
     work = first and kernel.plan.register[first.work] or 0,
-    drives = not first or program.reply_cells > 0 or has_epilogue(schedule),
+    drives = not first or first.tallies ~= nil or program.reply_cells > 0 or has_epilogue(schedule),
     reply_cells = program.reply_cells,
     frame_cells = program.reply_cells + program.saved_cells + program.scratch_cells,
     tags = kernel.outputs[#kernel.outputs].value or 0,

@@ -1,5 +1,6 @@
 -- Writes statements and loops that run one iteration at a time.
 local Writer = require "perigee.compiler.emit.writer"
+local fuel = require "perigee.compiler.emit.fuel"
 
 local scalar = {}
 
@@ -71,6 +72,7 @@ function statements.loop(w, loop)
   else
     scalar.iterate(w, loop, "0")
   end
+  fuel.settle(w, loop)
   w:line "}"
 end
 
@@ -140,6 +142,7 @@ function scalar.iterate(w, loop, first, last, stride)
   else
     w:line "for (;;) {"
   end
+  fuel.heed(w, loop)
   for _, node in ipairs(w.schedule.live.body[loop]) do
     scalar.statement(w, node)
   end

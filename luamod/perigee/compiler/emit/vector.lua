@@ -2,6 +2,7 @@
 -- selects; an inner loop that lanes leave at different times runs under a mask until all have.
 local Spelling = require "perigee.compiler.emit.spelling"
 local Writer = require "perigee.compiler.emit.writer"
+local fuel = require "perigee.compiler.emit.fuel"
 local is_contiguous = require("perigee.compiler.lanes").is_contiguous
 local scalar = require "perigee.compiler.emit.scalar"
 local traffic = require "perigee.compiler.emit.traffic"
@@ -187,6 +188,7 @@ local function write_divergent(v, loop, mask)
     w:line("if (%s >= %s) break;", k, w:name(loop.count))
   end
   w:line("if (!%s) break;", any(v, running))
+  fuel.heed(w, loop, true)
   set_index(v, loop)
   write_body(v, loop, running)
   advance(v, loop, running)
@@ -212,10 +214,12 @@ function statements.loop(v, loop, running)
     w:line(
       "for (i64 %s = 0; %s; %s++) {", k, loop.count and k .. " < " .. w:name(loop.count) or "", k
     )
+    fuel.heed(w, loop)
     set_index(v, loop)
     write_body(v, loop, mask)
     advance(v, loop)
     w:line "}"
+    fuel.settle(w, loop)
   end
   w:line "}"
 end
@@ -285,6 +289,7 @@ local function write_pass(v, last, exit)
     local step = v.copies .. " * " .. v.width
     w:line("for (; %s - %s >= %s; %s += %s) {", last, k, step, k, step)
   end
+  fuel.heed(w, loop)
   scalar.set_index(w, loop)
   if lanes.vectors[loop.index] then
     each_copy(v, "const i64_wide %s = lane_numbers() * %s + %s;", function(copy)

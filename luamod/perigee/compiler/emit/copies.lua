@@ -1,0 +1,49 @@
+-- Writes what a stage with tallies needs. Each of its workers is one lane. The first adds to the
+-- arrays themselves, and each of the others to a copy in the frame.
+local Writer = require "perigee.compiler.emit.writer"
+
+local copies = {}
+
+-- Adding it changes nothing, not even a zero's sign.
+local NOTHING = { i64 = "0", f32 = "-0.0f", f64 = "-0.0f" }
+
+local function address(w, array, worker)
+  return ("(GLOBAL %s *)(frame + in->first_copy + (%s - 1) * in->copy_cells + %s)"):format(
+    array.dtype, worker, w:name(array.start)
+  )
+end
+
+---Points the arrays at the worker's copy, and gives it its share of the iterations.
+---@param w perigee.compiler.Writer
+---@param loop perigee.compiler.Loop
+---@param count string
+function copies.start(w, loop, count)
+  w:line "i64 worker = GROUP * GROUP_SIZE + LANE;"
+  w:line("share part = share_of_worker(%s, worker, in->workers);", count)
+  w:line "if (worker > 0 && worker < in->workers) {"
+  for _, array in ipairs(loop.tallies) do
+    local pointer, span = Writer.pointer(array), w:name(array.span)
+    w:line("%s = %s;", pointer, address(w, array, "worker"))
+    w:line("for (i64 k = 0; k < %s; k++) %s[k] = %s;", span, pointer, NOTHING[array.dtype])
+  end
+  w:line "}"
+end
+
+---Adds the copies to the arrays. What no worker touched is skipped, since it may be a gap between
+---rows or outside the call's regions.
+---@param w perigee.compiler.Writer
+---@param loop perigee.compiler.Loop
+function copies.merge(w, loop)
+  w:line "for (i64 worker = 1; worker < in->workers; worker++) {"
+  for _, array in ipairs(loop.tallies) do
+    local to, is_integer = Writer.pointer(array) .. "[k]", array.dtype == "i64"
+    w:line("for (i64 k = 0; k < %s; k++) {", w:name(array.span))
+    w:line("%s part = (%s)[k];", array.dtype, address(w, array, "worker"))
+    w:line("if (part != 0%s)", is_integer and "" or " || !signbit(part)")
+    w:line("    %s = %s(%s, part);", to, is_integer and "WRAPPED_ADD" or "ADD", to)
+    w:line "}"
+  end
+  w:line "}"
+end
+
+return copies

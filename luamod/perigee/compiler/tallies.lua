@@ -1,0 +1,61 @@
+-- Finds the arrays that a loop only adds to, as a histogram does to its bins. Parts of the loop can
+-- add to copies of these, which are then summed in order.
+local prune = require "perigee.compiler.prune"
+
+local tallies = {}
+
+-- A narrow integer would have to be checked after every addition, which no copy can do.
+local SUMMABLE = { i64 = true, f32 = true, f64 = true }
+
+local function is_addition(live, load, store)
+  if not (load.op == "load" and store and store.op == "store" and load.home == store.home) then
+    return false
+  end
+  for d, subscript in ipairs(load) do
+    if store[d] ~= subscript then return false end
+  end
+  local sum = store.stored
+  local adds = (sum.op == "add" or sum.op == "sub") and sum[1] == load
+    or sum.op == "add" and sum[2] == load
+  return adds and #live.users[load] == 1 and #live.users[sum] == 1
+end
+
+---@param live perigee.compiler.Live
+---@param loop perigee.compiler.Loop
+---@param array perigee.compiler.Array
+---@return boolean
+function tallies.is_tally(live, loop, array)
+  if not (array.slot and SUMMABLE[array.dtype]) or next(array.overlaps) then return false end
+  local accesses = {}
+  for _, node in ipairs(prune.inside(live, loop)) do
+    accesses[#accesses + 1] = node.array == array and node or nil
+  end
+  for k = 1, #accesses, 2 do
+    if not is_addition(live, accesses[k], accesses[k + 1]) then return false end
+  end
+  return true
+end
+
+---A copy has room for every tally of the kernel, each with its own strides. Sets each one's `span`
+---and its `start` in a copy.
+---@param g perigee.compiler.Graph
+---@param loops perigee.compiler.Loop[]
+---@return perigee.compiler.Node cells in a copy
+function tallies.lay_out(g, loops)
+  local cells, one = g:constant(0), g:constant(1)
+  for _, loop in ipairs(loops) do
+    for _, array in ipairs(loop.tallies or {}) do
+      if not array.span then
+        local span = one
+        for d, length in ipairs(array.lengths) do
+          local steps = g:apply("sub", "int", g:apply("max", "int", length, one), one)
+          span = g:apply("add", "int", span, g:apply("mul", "int", steps, array.strides[d]))
+        end
+        array.span, array.start, cells = span, cells, g:apply("add", "int", cells, span)
+      end
+    end
+  end
+  return cells
+end
+
+return tallies

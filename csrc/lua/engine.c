@@ -222,6 +222,17 @@ static int engine_profile(lua_State *L) {
     return 3;
 }
 
+static int engine_succeed(lua_State *L) {
+    pg_engine *old = pg_lua_check_engine(L, 2), *engine = pg_lua_check_engine(L, 1);
+    luaL_argcheck(L,
+                  old != engine && old->system.count == engine->system.count &&
+                      old->system.precision == engine->system.precision,
+                  2, "it has other bodies");
+    engine->step = old->step;
+    pg_engine_take_mirrors(engine, old);
+    return 0;
+}
+
 static int engine_has_spawned(lua_State *L) {
     lua_pushboolean(L, open_engine_at(L, 1)->has_spawned);
     return 1;
@@ -246,6 +257,7 @@ static int open_engine(lua_State *L) {
         {"set_integrator", engine_set_integrator},
         {"step", engine_step},
         {"has_spawned", engine_has_spawned},
+        {"succeed", engine_succeed},
         {"run", engine_run},
         {"forces", engine_forces},
         {"kick", engine_kick},

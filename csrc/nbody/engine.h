@@ -82,6 +82,7 @@ pg_status pg_engine_mirror(pg_engine *engine, pg_field field, const pg_view **vi
 pg_status pg_engine_fill_mirror(pg_engine *engine, pg_field field);
 pg_status pg_engine_take_writes(pg_engine *engine);
 void pg_engine_detach_mirrors(pg_engine *engine);
+void pg_engine_take_mirrors(pg_engine *engine, pg_engine *from); // of the same bodies
 void pg_engine_retire_mirrors(pg_engine *engine); // their rows are no longer this rank's bodies
 
 // spawning.c. Anything but spawning more steps must first await those that were spawned.

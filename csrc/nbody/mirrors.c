@@ -1,6 +1,9 @@
 // Between the engine's planes and users' arrays. Nothing moves until one side needs the other's.
 #include "nbody/engine.h"
 
+// Forces first, since finding them takes in what was written to the others.
+static const pg_field mirrored[] = {PG_FORCE, PG_POSITION, PG_VELOCITY};
+
 static pg_mirror *mirror_of(pg_engine *engine, pg_field field) {
     return field == PG_POSITION   ? &engine->position
            : field == PG_VELOCITY ? &engine->velocity
@@ -126,16 +129,27 @@ static pg_status refuse(void *owner, pg_storage *storage, bool writes) {
 
 // Arrays that a script still holds keep the last state.
 void pg_engine_detach_mirrors(pg_engine *engine) {
-    const pg_field fields[] = {PG_FORCE, PG_POSITION, PG_VELOCITY};
-    for (size_t k = 0; k < PG_COUNT_OF(fields); k++) {
-        pg_mirror *mirror = mirror_of(engine, fields[k]);
+    for (size_t k = 0; k < PG_COUNT_OF(mirrored); k++) {
+        pg_mirror *mirror = mirror_of(engine, mirrored[k]);
         pg_storage *storage = mirror->view.storage;
         if (!storage) continue;
         pg_storage_set_producer(storage, (pg_producer){0});
-        if (pg_storage_is_shared(storage) && fill(engine, fields[k]) != PG_OK)
+        if (pg_storage_is_shared(storage) && fill(engine, mirrored[k]) != PG_OK)
             pg_storage_set_producer(storage, (pg_producer){refuse, NULL});
         pg_storage_release(storage);
         mirror->view.storage = NULL;
+    }
+}
+
+void pg_engine_take_mirrors(pg_engine *engine, pg_engine *from) {
+    pg_engine_detach_mirrors(engine);
+    for (size_t k = 0; k < PG_COUNT_OF(mirrored); k++) {
+        pg_mirror *old = mirror_of(from, mirrored[k]);
+        pg_storage *storage = old->view.storage;
+        if (!storage) continue;
+        *mirror_of(engine, mirrored[k]) = (pg_mirror){old->view, true, pg_storage_version(storage)};
+        pg_storage_set_producer(storage, (pg_producer){refresh, engine});
+        old->view.storage = NULL;
     }
 }
 
@@ -146,11 +160,11 @@ static pg_status refuse_migrated(void *owner, pg_storage *storage, bool writes) 
 }
 
 void pg_engine_retire_mirrors(pg_engine *engine) {
-    pg_mirror *mirrors[] = {&engine->position, &engine->velocity, &engine->force};
-    for (size_t k = 0; k < PG_COUNT_OF(mirrors); k++) {
-        pg_storage *storage = mirrors[k]->view.storage;
+    for (size_t k = 0; k < PG_COUNT_OF(mirrored); k++) {
+        pg_mirror *mirror = mirror_of(engine, mirrored[k]);
+        pg_storage *storage = mirror->view.storage;
         if (storage) pg_storage_set_producer(storage, (pg_producer){refuse_migrated, NULL});
         pg_storage_release(storage);
-        mirrors[k]->view.storage = NULL;
+        mirror->view.storage = NULL;
     }
 }

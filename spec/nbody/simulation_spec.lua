@@ -38,6 +38,50 @@ describe("a simulation", function()
     assert.equal(24, done)
   end)
 
+  devices.each(function(device)
+    it("moves to another device with its clock, its settings and its arrays", function()
+      local function liquid()
+        return simulation {
+          bodies = nbody.lattice { cells = 5, spacing = 1.1, temperature = 1, seed = 1 },
+          pair = nbody.lennard_jones { cutoff = 2.5 },
+          thermostat = nbody.bussi { temperature = 1, ramp = { to = 2, steps = 30 }, seed = 1 },
+          barostat = nbody.cell_rescale { pressure = 1, seed = 1 },
+          precision = "double",
+        }
+      end
+      local moved <close> = liquid()
+      local still <close> = liquid()
+      local position, force = moved.position, moved.force
+      still:run(15)
+      still.position[1][1] = still.position[1][1] + 0.01
+      still:run(15)
+      local function move()
+        if moved.step == 30 then return end
+        position[1][1] = position[1][1] + 0.01
+        moved:set { device = device }
+      end
+      moved:run { steps = 30, every = 15, callback = move }
+      assert.same({ device.id, 30, still.time }, { moved.device.id, moved.step, moved.time })
+      assert.close(still.position, position, 1e-11)
+      assert.close(still.force, force, 1e-9)
+    end)
+  end)
+
+  it("changes its devices and units, or after an error nothing", function()
+    local bodies = nbody.lattice { cells = 3, spacing = 1.1, temperature = 9, mass = 2 }
+    local sim <close> = simulation { bodies = bodies, box = false, units = "metal" }
+    local velocity = sim.velocity:copy()
+    assert.fails(function()
+      sim:set { device = "serial", box = { 9, 9, 9 } }
+    end, "sim:set", "needs a cutoff")
+    assert.equal("cpu", sim.device.id)
+    sim:set { devices = { "cpu", "serial" } }
+    sim:set { units = "real" }
+    assert.equal(2, #sim.devices)
+    assert.close(velocity / 1000, sim.velocity, 1e-14)
+    assert.close(9, sim:measure().temperature, 1e-5)
+  end)
+
   it("refuses writes that it could not heed", function()
     local sim <close> = simulation()
     for _, name in ipairs { "mass", "type", "id" } do

@@ -44,6 +44,10 @@ function Engine:step(new) end
 ---@return boolean
 function Engine:has_spawned() end
 
+---Takes over the step and the arrays of an engine with the same bodies.
+---@param old perigee.Engine
+function Engine:succeed(old) end
+
 ---Runs for at most about a twentieth of a second.
 ---@param steps integer
 ---@return integer remaining

@@ -1,4 +1,5 @@
--- nbody.simulation.
+-- Makes simulations: anew, from a checkpoint, or in place of one that changes its device or units.
+local baths = require "perigee.nbody.baths"
 local class = require "perigee.nbody.simulation.class"
 local core = require "perigee.core"
 local fail = require("perigee.errors").fail
@@ -13,13 +14,15 @@ for _, part in ipairs { "running", "measuring", "state", "keeping", "minimizing"
   require("perigee.nbody.simulation." .. part)
 end
 
----@class perigee.SimulationOptions: perigee.Settings
----@field bodies perigee.Bodies they are copied
----@field precision? "double"|"mixed"|"single"
+---@class perigee.Changes: perigee.Settings
 ---@field units? "reduced"|"real"|"metal"|"si"
 ---@field device? string|perigee.Device
 ---@field devices? (string|perigee.Device)[] share the forces, by their measured speeds
 ---@field shares? number[] fixes the part of the work that each of `devices` gets
+
+---@class perigee.SimulationOptions: perigee.Changes
+---@field bodies perigee.Bodies they are copied
+---@field precision? "double"|"mixed"|"single"
 ---@field comm? perigee.World shares the bodies among its ranks
 
 local WHAT = "nbody.simulation"
@@ -38,14 +41,15 @@ for name, rule in pairs(settings.rules) do
 end
 
 ---Gives the engine the bodies, and keeps only what does not move.
+---@param what string
 ---@param inside perigee.Inside
 ---@param engine perigee.Engine
-local function load_bodies(inside, engine)
+local function load_bodies(what, inside, engine)
   local own = inside.unloaded --[[@as perigee.Bodies]]
   local inertia = own.mass
   if own.n > 0 and own.mass:min() == 0 then
     if not inside.law then
-      fail("%s: a body has no mass, so only gravity can move it by a finite amount", WHAT)
+      fail("%s: a body has no mass, so only gravity can move it by a finite amount", what)
     end
     inertia = inertia + laws.massless(own.mass) * inside.law.mass_unit -- as gravity pulls them
   end
@@ -65,26 +69,17 @@ local function load_bodies(inside, engine)
   inside.unloaded = nil
 end
 
-local public = {}
-
----Puts bodies on a device, where they stay from step to step.
----
----    local sim <close> = nbody.simulation {
----      bodies = nbody.lattice { kind = "fcc", cells = 5, density = 0.8, temperature = 1 },
----      pair = nbody.lennard_jones { cutoff = 2.5 },
----      dt = 0.005,
----    }
----@param given perigee.SimulationOptions
+---@param what string
+---@param checked table
 ---@return perigee.Simulation
-function public.simulation(given)
-  local checked = options.check(WHAT, given, RULES)
+local function make(what, checked)
   local own_units = type(checked.bodies) == "table" and checked.bodies.units or nil
   local system = units.get(checked.units or own_units)
   local precision = checked.precision or checked.pair and checked.pair.kind.precision or "mixed"
-  local team = hybrid.team(WHAT, checked, precision)
+  local team = hybrid.team(what, checked, precision)
   local device = team and team.devices[team.home]
     or core.device.find(checked.device, precision ~= "single")
-  local own, whole = sharing.divide(WHAT, checked, system)
+  local own, whole = sharing.divide(what, checked, system)
   local engine = core.engine.new(device, precision, own.n)
   ---@type perigee.Inside
   local inside = {
@@ -107,16 +102,96 @@ function public.simulation(given)
   if team then hybrid.join(inside, team) end
   if checked.comm then sharing.join(inside, checked.comm) end
   if checked.box == nil then checked.box = own.box end
-  settings.apply(WHAT, sim, checked)
-  load_bodies(inside, engine)
+  settings.apply(what, sim, checked)
+  load_bodies(what, inside, engine)
   if checked.comm then engine:forces() end
   return sim
 end
 
-local RESTORE_RULES = {}
-for name, rule in pairs(RULES) do
-  if name ~= "bodies" and name ~= "units" then RESTORE_RULES[name] = rule end
+local public = {}
+
+---Puts bodies on a device, where they stay from step to step.
+---
+---    local sim <close> = nbody.simulation {
+---      bodies = nbody.lattice { kind = "fcc", cells = 5, density = 0.8, temperature = 1 },
+---      pair = nbody.lennard_jones { cutoff = 2.5 },
+---      dt = 0.005,
+---    }
+---@param given perigee.SimulationOptions
+---@return perigee.Simulation
+function public.simulation(given)
+  return make(WHAT, options.check(WHAT, given, RULES))
 end
+
+---@param left_out table<string, true>
+---@return table<string, perigee.Rule>
+local function rules_without(left_out)
+  local rules = {}
+  for name, rule in pairs(RULES) do
+    if not left_out[name] then rules[name] = rule end
+  end
+  return rules
+end
+
+---The options that make a simulation as it is now, but for some changes.
+---@param sim perigee.Simulation
+---@param changes table
+---@return table
+local function options_with(sim, changes)
+  local inside = class.open(sim)
+  local given, team = { bodies = sim:bodies(), precision = sim.precision }, inside.team
+  for name in pairs(settings.rules) do
+    given[name] = sim[name]
+  end
+  if not (changes.device or changes.devices) then
+    given.device = not team and sim.device or nil
+    given.devices, given.shares = team and team.devices, team and team.shares
+  end
+  for name, value in pairs(changes) do
+    given[name] = value
+  end
+  for _, role in ipairs { "thermostat", "barostat" } do
+    given[role] = given[role] and baths.started(given[role], sim.step)
+  end
+  return given
+end
+
+---Gives a simulation a new engine. It keeps its clock, its observers and its arrays.
+---@param sim perigee.Simulation
+---@param changes table
+local function remake(sim, changes)
+  if sim.comm then fail "sim:set: with comm, the device and the units cannot change" end
+  local made, engine = class.open(make("sim:set", options_with(sim, changes)))
+  local inside, old = class.open(sim)
+  if made.settings.dt ~= sim.dt then inside.epoch = { step = sim.step, time = sim.time } end
+  engine:succeed(old)
+  old:close()
+  for _, name in ipairs { "engine", "bodies", "settings", "units", "team", "law", "field" } do
+    inside[name] = made[name]
+  end
+end
+
+---@class perigee.Simulation
+local Simulation = class.methods
+
+local SET_RULES = rules_without { bodies = true, precision = true, comm = true }
+
+---Changes settings between runs. A new box leaves the positions as they are. After an error,
+---nothing has changed.
+---
+---    sim:set { dt = 0.002, pair = nbody.lennard_jones { cutoff = 4 } }
+---@param given perigee.Changes
+function Simulation:set(given)
+  local inside, engine = class.open(self)
+  local changes = options.check("sim:set", given, SET_RULES)
+  if changes.device or changes.devices or changes.shares or changes.units then
+    return remake(self, changes)
+  end
+  settings.apply("sim:set", self, changes)
+  if inside.settings.comm then engine:forces() end
+end
+
+local RESTORE_RULES = rules_without { bodies = true, units = true }
 
 ---Makes the simulation that sim:save wrote. Options of nbody.simulation replace the saved ones,
 ---and whatever was written in Lua must be among them.

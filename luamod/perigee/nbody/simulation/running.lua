@@ -45,8 +45,9 @@ end
 ---@param sim perigee.Simulation
 local function notify_observers(sim)
   local inside, engine = class.open(sim)
+  local step = engine:step()
   for _, observer in ipairs(inside.observers) do
-    if engine:step() % observer.every == 0 then observer:observe(sim) end
+    if step % observer.every == 0 then observer:observe(sim) end
   end
   inside.owes_observers = false
 end
@@ -120,6 +121,7 @@ function Simulation:run(given)
   local bar <close> = given.progress and progress.start(steps) or nil
   if inside.owes_observers then notify_observers(self) end
   while done < steps do
+    engine = select(2, class.open(self)) -- a callback may have changed the device
     local stretch = math.min(steps - done - (given.time and 1 or 0), every - done % every)
     stretch = steps_unobserved(inside.observers, engine:step(), stretch)
     inside.owes_observers = true

@@ -31,7 +31,7 @@ function settings.or_false(rule)
   end)
 end
 
----What sim:set can change.
+---What can change while the engine stays.
 ---@type table<string, perigee.Rule>
 settings.rules = {
   pair = settings.or_false(laws.rule),
@@ -94,7 +94,8 @@ local function load_values(inside, engine)
   local parts = { inside.law and inside.law.values }
   parts[#parts + 1] = inside.field and inside.field.values
   local values = body_values.side_by_side(parts)
-  if values then engine:load("values", settings.as_state(inside, sharing.own_rows(inside, values))) end
+  if not values then return end
+  engine:load("values", settings.as_state(inside, sharing.own_rows(inside, values)))
 end
 
 ---Checks all the changes, and only then makes them.
@@ -138,19 +139,6 @@ function settings.apply(what, sim, changes)
   engine:set_integrator(new.integrator, new.dt or 0)
   inside.settings = new
   control.apply(inside, engine)
-end
-
-local Simulation = class.methods
-
----Changes settings between runs. A new box leaves the positions as they are. After an error,
----nothing has changed.
----
----    sim:set { dt = 0.002, pair = nbody.lennard_jones { cutoff = 4 } }
----@param given perigee.Settings
-function Simulation:set(given)
-  local inside, engine = class.open(self)
-  settings.apply("sim:set", self, options.check("sim:set", given, settings.rules))
-  if inside.settings.comm then engine:forces() end
 end
 
 return settings

@@ -29,7 +29,7 @@ test: all spec-support spec-host
 # For this machine's best instruction set. The rock's specs make a build of their own, so are left out.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZED = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
-  ASAN_OPTIONS=allocator_may_return_null=1 \
+  ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0 \
   LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0
 BEST_ISA = $(shell LUA_CPATH_5_4='$(BUILD)/lib/?.so' \
   $(LUA) -e 'print(require("perigee.core").device.instruction_sets()[1])')

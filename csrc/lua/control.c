@@ -1,26 +1,13 @@
 // An engine's thermostat, barostat and external field, from tables that Lua has checked.
 #include "lua/engine.h"
-
-// Of the table on top of the stack.
-static double number(lua_State *L, const char *name) {
-    lua_getfield(L, -1, name);
-    const double found = lua_tonumber(L, -1);
-    lua_pop(L, 1);
-    return found;
-}
-
-static int64_t integer(lua_State *L, const char *name) {
-    lua_getfield(L, -1, name);
-    const int64_t found = lua_tointeger(L, -1);
-    lua_pop(L, 1);
-    return found;
-}
+#include "lua/tables.h"
 
 static pg_bath bath(lua_State *L) {
     return (pg_bath){
-        .target = {number(L, "from"), number(L, "to"), integer(L, "start"), integer(L, "steps")},
-        .damping = number(L, "damping"),
-        .seed = (uint64_t)integer(L, "seed"),
+        .target = {pg_lua_number_field(L, -1, "from"), pg_lua_number_field(L, -1, "to"),
+                   pg_lua_integer_field(L, -1, "start"), pg_lua_integer_field(L, -1, "steps")},
+        .damping = pg_lua_number_field(L, -1, "damping"),
+        .seed = (uint64_t)pg_lua_integer_field(L, -1, "seed"),
     };
 }
 
@@ -30,15 +17,15 @@ static int control_set(lua_State *L) {
     lua_settop(L, 3);
     if (lua_istable(L, 3)) {
         control.pressure = bath(L);
-        control.rescale_every = integer(L, "every");
-        control.compressibility = number(L, "compressibility");
-        control.tail_virial = number(L, "tail_virial");
+        control.rescale_every = pg_lua_integer_field(L, -1, "every");
+        control.compressibility = pg_lua_number_field(L, -1, "compressibility");
+        control.tail_virial = pg_lua_number_field(L, -1, "tail_virial");
     }
     lua_settop(L, 2);
     if (lua_istable(L, 2)) {
         control.heat = bath(L);
-        control.mv2_to_energy = number(L, "mv2_to_energy");
-        control.degrees_of_freedom = number(L, "degrees_of_freedom");
+        control.mv2_to_energy = pg_lua_number_field(L, -1, "mv2_to_energy");
+        control.degrees_of_freedom = pg_lua_number_field(L, -1, "degrees_of_freedom");
         lua_getfield(L, 2, "name");
         lua_getfield(L, 2, "conserves_momentum");
         control.conserves_momentum = lua_toboolean(L, 4);
@@ -54,13 +41,7 @@ static int control_set(lua_State *L) {
 // The three edges of the box as the barostat has left it, and its origin.
 static int control_cell(lua_State *L) {
     const pg_cell cell = pg_lua_check_engine(L, 1)->system.cell;
-    for (int v = 0; v < 4; v++) {
-        lua_createtable(L, 3, 0);
-        for (int k = 0; k < 3; k++) {
-            lua_pushnumber(L, v < 3 ? cell.edge[v][k] : cell.origin[k]);
-            lua_rawseti(L, -2, k + 1);
-        }
-    }
+    for (int v = 0; v < 4; v++) pg_lua_push_list(L, v < 3 ? cell.edge[v] : cell.origin, 3);
     return 4;
 }
 
@@ -72,7 +53,7 @@ static int control_set_field(lua_State *L) {
     double *parameters = NULL;
     size_t count = 0;
     if (lua_istable(L, 2)) {
-        external.value_count = (int)integer(L, "value_count");
+        external.value_count = (int)pg_lua_integer_field(L, -1, "value_count");
         lua_getfield(L, 2, "text");
         text = luaL_checkstring(L, 3);
         lua_getfield(L, 2, "parameters");

@@ -3,16 +3,12 @@
 #include "backend/devices.h"
 #include "backend/topology.h"
 #include "lua/binding.h"
+#include "lua/tables.h"
 
 #define DEVICE "perigee.Device"
 
 static void set_string(lua_State *L, const char *name, const char *value) {
     lua_pushstring(L, value);
-    lua_setfield(L, -2, name);
-}
-
-static void set_integer(lua_State *L, const char *name, size_t value) {
-    lua_pushinteger(L, (lua_Integer)value);
     lua_setfield(L, -2, name);
 }
 
@@ -22,9 +18,9 @@ static void push_fields(lua_State *L, const pg_device *device) {
     set_string(L, "name", device->name);
     set_string(L, "backend", device->backend->name);
     set_string(L, "kind", device->kind);
-    set_integer(L, "units", device->units);
-    set_integer(L, "memory", device->memory);
-    set_integer(L, "group_size", device->group_size);
+    pg_lua_set_integer(L, "units", device->units);
+    pg_lua_set_integer(L, "memory", device->memory);
+    pg_lua_set_integer(L, "group_size", device->group_size);
     lua_pushboolean(L, device->f64);
     lua_setfield(L, -2, "f64");
     const pg_simd *simd;
@@ -109,18 +105,18 @@ static int device_topology(lua_State *L) {
     pg_topology topology;
     pg_lua_check(L, pg_read_topology(&topology));
     lua_newtable(L);
-    set_integer(L, "packages", topology.packages);
-    set_integer(L, "numa_nodes", topology.numa_nodes);
-    set_integer(L, "cores", topology.cores);
-    set_integer(L, "threads", topology.threads);
+    pg_lua_set_integer(L, "packages", topology.packages);
+    pg_lua_set_integer(L, "numa_nodes", topology.numa_nodes);
+    pg_lua_set_integer(L, "cores", topology.cores);
+    pg_lua_set_integer(L, "threads", topology.threads);
     lua_newtable(L);
     for (int i = 0; i < topology.cache_count; i++) {
         const pg_cache *cache = &topology.caches[i];
         lua_newtable(L);
-        set_integer(L, "level", cache->level);
-        set_integer(L, "count", cache->count);
-        set_integer(L, "size", cache->size);
-        set_integer(L, "line", cache->line);
+        pg_lua_set_integer(L, "level", cache->level);
+        pg_lua_set_integer(L, "count", cache->count);
+        pg_lua_set_integer(L, "size", cache->size);
+        pg_lua_set_integer(L, "line", cache->line);
         lua_rawseti(L, -2, i + 1);
     }
     lua_setfield(L, -2, "caches");

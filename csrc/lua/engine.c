@@ -5,6 +5,7 @@
 
 #include "array/views.h"
 #include "lua/host.h"
+#include "lua/tables.h"
 
 #define ENGINE "perigee.Engine"
 
@@ -83,13 +84,6 @@ static int engine_mirror(lua_State *L) {
     return 1;
 }
 
-static double number_field(lua_State *L, const char *name) {
-    lua_getfield(L, 2, name);
-    double number = lua_tonumber(L, -1);
-    lua_pop(L, 1);
-    return number;
-}
-
 // Everything that can raise an error comes before the first allocation.
 static int engine_set_law(lua_State *L) {
     static const char *const shifts[] = {"none", "energy", "force", NULL};
@@ -103,16 +97,16 @@ static int engine_set_law(lua_State *L) {
         snprintf(law.name, sizeof law.name, "%s", luaL_optstring(L, 3, ""));
         const char *text = luaL_optstring(L, 4, NULL);
         law.shift = luaL_checkoption(L, 5, "none", shifts);
-        law.types = (int)number_field(L, "types");
-        law.value_count = (int)number_field(L, "value_count");
-        law.length = number_field(L, "length");
-        law.resolution = number_field(L, "resolution");
+        law.types = (int)pg_lua_number_field(L, 2, "types");
+        law.value_count = (int)pg_lua_number_field(L, 2, "value_count");
+        law.length = pg_lua_number_field(L, 2, "length");
+        law.resolution = pg_lua_number_field(L, 2, "resolution");
         lua_getfield(L, 2, "needs_double");
         law.needs_double = lua_toboolean(L, -1);
-        law.cutoff = number_field(L, "cutoff");
-        law.theta = number_field(L, "theta");
-        law.mass_unit = number_field(L, "mass_unit");
-        law.massless = (int64_t)number_field(L, "massless");
+        law.cutoff = pg_lua_number_field(L, 2, "cutoff");
+        law.theta = pg_lua_number_field(L, 2, "theta");
+        law.mass_unit = pg_lua_number_field(L, 2, "mass_unit");
+        law.massless = (int64_t)pg_lua_number_field(L, 2, "massless");
         const size_t count = lua_rawlen(L, 6), pairs = (size_t)law.types * law.types;
         luaL_argcheck(L, lua_istable(L, 6) && pairs > 0 && count >= ROW_PARAMETERS * pairs, 2,
                       "not a law");
@@ -193,24 +187,16 @@ static pg_status measure(pg_engine *engine, void *found) {
     return pg_engine_measure(engine, found);
 }
 
-static void push_list(lua_State *L, const double *numbers, int count) {
-    lua_createtable(L, count, 0);
-    for (int k = 0; k < count; k++) {
-        lua_pushnumber(L, numbers[k]);
-        lua_rawseti(L, -2, k + 1);
-    }
-}
-
 static int engine_measure(lua_State *L) {
     pg_measurement found;
     pg_lua_engine_do(L, "nbody measure", measure, &found);
     lua_pushnumber(L, found.pairs.of[TALLY_ENERGY]);
-    push_list(L, found.pairs.of + TALLY_VIRIAL, 6);
+    pg_lua_push_list(L, found.pairs.of + TALLY_VIRIAL, 6);
     lua_pushnumber(L, found.motion[MOTION_MASS]);
-    push_list(L, found.motion + MOTION_MOMENT, 3);
-    push_list(L, found.motion + MOTION_MOMENTUM, 3);
-    push_list(L, found.motion + MOTION_ANGULAR, 3);
-    push_list(L, found.motion + MOTION_TENSOR, 6);
+    pg_lua_push_list(L, found.motion + MOTION_MOMENT, 3);
+    pg_lua_push_list(L, found.motion + MOTION_MOMENTUM, 3);
+    pg_lua_push_list(L, found.motion + MOTION_ANGULAR, 3);
+    pg_lua_push_list(L, found.motion + MOTION_TENSOR, 6);
     return 7;
 }
 

@@ -3,6 +3,7 @@
 
 #include "lua/engine.h"
 #include "lua/host.h"
+#include "lua/tables.h"
 
 static void *new_field(lua_State *L, const char *name, pg_dtype dtype, int64_t rows,
                        int64_t width) {
@@ -28,10 +29,8 @@ static int layout_read(lua_State *L) {
     pg_lua_engine_do(L, "nbody save", pg_engine_read_layout, &layout);
     if (!edges) return 1;
     for (int k = 0; k < 9; k++) edges[k] = layout.listed_cell.edge[k / 3][k % 3];
-    lua_pushnumber(L, layout.dilation);
-    lua_setfield(L, -2, "dilation");
-    lua_pushnumber(L, layout.roominess);
-    lua_setfield(L, -2, "roominess");
+    pg_lua_set_number(L, "dilation", layout.dilation);
+    pg_lua_set_number(L, "roominess", layout.roominess);
     return 1;
 }
 

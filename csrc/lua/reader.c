@@ -4,6 +4,7 @@
 #include "io/formats.h"
 #include "lua/host.h"
 #include "lua/path.h"
+#include "lua/tables.h"
 
 typedef struct {
     pg_input input;
@@ -100,33 +101,20 @@ static void set_columns(lua_State *L, pg_frame *frame, int from, int to) {
     }
 }
 
-static void push_vector(lua_State *L, const double vector[3]) {
-    lua_createtable(L, 3, 0);
-    for (int d = 0; d < 3; d++) {
-        lua_pushnumber(L, vector[d]);
-        lua_rawseti(L, -2, d + 1);
-    }
-}
-
 static void push_cell(lua_State *L, const pg_cell *cell) {
     lua_newtable(L);
     lua_newtable(L);
     lua_newtable(L);
     for (int d = 0; d < 3; d++) {
-        push_vector(L, cell->edge[d]);
+        pg_lua_push_list(L, cell->edge[d], 3);
         lua_rawseti(L, -3, d + 1);
         lua_pushboolean(L, cell->periodic[d]);
         lua_rawseti(L, -2, d + 1);
     }
     lua_setfield(L, -3, "periodic");
     lua_setfield(L, -2, "vectors");
-    push_vector(L, cell->origin);
+    pg_lua_push_list(L, cell->origin, 3);
     lua_setfield(L, -2, "origin");
-}
-
-static void set_integer(lua_State *L, const char *key, int64_t value) {
-    lua_pushinteger(L, value);
-    lua_setfield(L, -2, key);
 }
 
 static void set_texts(lua_State *L, const pg_frame *frame) {
@@ -148,7 +136,7 @@ static void set_texts(lua_State *L, const pg_frame *frame) {
 
 static void push_frame(lua_State *L, pg_frame *frame) {
     lua_newtable(L);
-    set_integer(L, "n", frame->count);
+    pg_lua_set_integer(L, "n", frame->count);
     set_columns(L, frame, 0, PG_ROLES);
     lua_newtable(L);
     set_columns(L, frame, PG_ROLES, frame->column_count);
@@ -159,13 +147,10 @@ static void push_frame(lua_State *L, pg_frame *frame) {
     if (frame->has_cell) {
         push_cell(L, &frame->cell);
         lua_setfield(L, -2, "box");
-        set_integer(L, "box_line", frame->cell_line);
+        pg_lua_set_integer(L, "box_line", frame->cell_line);
     }
-    if (frame->has_step) set_integer(L, "step", frame->step);
-    if (frame->has_time) {
-        lua_pushnumber(L, frame->time);
-        lua_setfield(L, -2, "time");
-    }
+    if (frame->has_step) pg_lua_set_integer(L, "step", frame->step);
+    if (frame->has_time) pg_lua_set_number(L, "time", frame->time);
 }
 
 // Frames that the script has dropped would otherwise pile up. A collection costs as much as Lua's

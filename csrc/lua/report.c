@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lua/array.h"
+#include "lua/tables.h"
 #include "lua/task_parts.h"
 
 // move(array, device): to the host if there is no device. A closed array is left alone.
@@ -60,16 +61,6 @@ static loot *push_loot(lua_State *L) {
     return held;
 }
 
-static void set_integer(lua_State *L, const char *name, lua_Integer value) {
-    lua_pushinteger(L, value);
-    lua_setfield(L, -2, name);
-}
-
-static void set_number(lua_State *L, const char *name, double value) {
-    lua_pushnumber(L, value);
-    lua_setfield(L, -2, name);
-}
-
 static void set_string(lua_State *L, const char *name, const char *value) {
     lua_pushstring(L, value);
     lua_setfield(L, -2, name);
@@ -77,12 +68,12 @@ static void set_string(lua_State *L, const char *name, const char *value) {
 
 static void push_tally(lua_State *L, const pg_tally *tally) {
     lua_createtable(L, 0, 7);
-    set_integer(L, "calls", tally->calls);
-    set_integer(L, "launches", tally->launches);
-    set_integer(L, "transfers", tally->transfers);
-    set_integer(L, "bytes_to_device", tally->bytes_to_device);
-    set_integer(L, "bytes_to_host", tally->bytes_to_host);
-    set_number(L, "seconds", tally->seconds);
+    pg_lua_set_integer(L, "calls", tally->calls);
+    pg_lua_set_integer(L, "launches", tally->launches);
+    pg_lua_set_integer(L, "transfers", tally->transfers);
+    pg_lua_set_integer(L, "bytes_to_device", tally->bytes_to_device);
+    pg_lua_set_integer(L, "bytes_to_host", tally->bytes_to_host);
+    pg_lua_set_number(L, "seconds", tally->seconds);
 }
 
 static int report_read(lua_State *L) {
@@ -121,10 +112,10 @@ static void push_event(lua_State *L, const pg_event *event) {
     set_string(L, "kind", kinds[event->kind]);
     set_string(L, "device", event->device ? event->device->id : "host");
     set_string(L, "label", event->label);
-    set_number(L, "start", event->start);
-    set_number(L, "seconds", event->seconds);
-    if (event->kind != PG_EVENT_TASK) set_integer(L, "bytes", event->bytes);
-    if (event->id) set_integer(L, "id", (lua_Integer)event->id);
+    pg_lua_set_number(L, "start", event->start);
+    pg_lua_set_number(L, "seconds", event->seconds);
+    if (event->kind != PG_EVENT_TASK) pg_lua_set_integer(L, "bytes", event->bytes);
+    if (event->id) pg_lua_set_integer(L, "id", (lua_Integer)event->id);
     lua_pushfstring(L, "%s:%d", event->origin.file, event->origin.line);
     lua_setfield(L, -2, "source");
 }
@@ -140,8 +131,8 @@ static int report_end_trace(lua_State *L) {
     lua_newtable(L);
     for (size_t i = 0; i < trace->dependency_count; i++) {
         lua_createtable(L, 0, 2);
-        set_integer(L, "from", (lua_Integer)trace->dependencies[i].from);
-        set_integer(L, "to", (lua_Integer)trace->dependencies[i].to);
+        pg_lua_set_integer(L, "from", (lua_Integer)trace->dependencies[i].from);
+        pg_lua_set_integer(L, "to", (lua_Integer)trace->dependencies[i].to);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 2;

@@ -41,16 +41,6 @@ static pg_status check_order(const int32_t *index, int64_t count) {
     return whole ? PG_OK : pg_fail(PG_INVALID, "the saved order does not have every body once");
 }
 
-static pg_status reorder(pg_system *system, const int32_t *index) {
-    const size_t bytes = (size_t)system->count * sizeof *index;
-    pg_room order = {0};
-    PG_TRY(pg_room_reserve(system, &order, bytes));
-    pg_status status = pg_place_write(system->place, order.buffer, 0, index, bytes);
-    if (status == PG_OK) status = pg_system_reorder(system, order.buffer);
-    pg_room_free(system, &order);
-    return status;
-}
-
 pg_status pg_engine_adopt_layout(pg_engine *engine, void *arguments) {
     pg_system *system = &engine->system;
     const pg_layout *layout = arguments;
@@ -58,7 +48,7 @@ pg_status pg_engine_adopt_layout(pg_engine *engine, void *arguments) {
     pg_method_destroy(system, &engine->method);
     pg_engine_forget_forces(engine);
     engine->position.stale = true;
-    PG_TRY(reorder(system, layout->index));
+    PG_TRY(pg_system_reorder_from_host(system, layout->index));
     if (layout->listed) {
         PG_TRY(pg_system_mark_listed(system));
         system->listed_cell = layout->listed_cell, system->dilation = layout->dilation;

@@ -23,8 +23,7 @@ static pg_status read_peak(pg_system *system, const pg_descent *self, double *pe
     PG_TRY(
         pg_system_peek(system, self->peaks.buffer, system->groups * pg_dtype_size(dtype), &read));
     *peak = 0;
-    for (size_t k = 0; k < system->groups; k++)
-        *peak = fmax(*peak, dtype == PG_F32 ? ((const f32 *)read)[k] : ((const f64 *)read)[k]);
+    for (size_t k = 0; k < system->groups; k++) *peak = fmax(*peak, pg_state_at(system, read, k));
     *peak = sqrt(*peak);
     return PG_OK;
 }

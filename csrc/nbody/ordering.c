@@ -32,7 +32,7 @@ pg_status pg_system_bounds(pg_system *system, pg_field field, double low[3], dou
                           6 * system->groups * pg_dtype_size(dtype), &read));
     for (int axis = 0; axis < 3; axis++) low[axis] = INFINITY, high[axis] = -INFINITY;
     for (size_t k = 0; k < 6 * system->groups; k++) {
-        double x = dtype == PG_F32 ? ((const f32 *)read)[k] : ((const f64 *)read)[k];
+        double x = pg_state_at(system, read, k);
         if (k % 6 < 3)
             low[k % 3] = fmin(low[k % 3], x);
         else
@@ -68,7 +68,7 @@ pg_status pg_system_reorder(pg_system *system, pg_buffer *order) {
     return PG_OK;
 }
 
-static pg_status reorder_from_host(pg_system *system, const i32 *order) {
+pg_status pg_system_reorder_from_host(pg_system *system, const i32 *order) {
     const size_t bytes = (size_t)system->count * sizeof *order;
     pg_room sent = {0};
     PG_TRY(pg_room_reserve(system, &sent, bytes));
@@ -87,12 +87,10 @@ pg_status pg_system_put_massless_last(pg_system *system, int64_t *massive) {
     PG_TRY(PG_NEW(order, system->count));
     for (int massless = 0; massless <= 1; massless++) {
         *massive = placed;
-        for (i32 i = 0; i < system->count; i++) {
-            double value = dtype == PG_F32 ? ((const f32 *)values)[i] : ((const f64 *)values)[i];
-            if ((value == 0) == massless) order[placed++] = i;
-        }
+        for (i32 i = 0; i < system->count; i++)
+            if ((pg_state_at(system, values, i) == 0) == massless) order[placed++] = i;
     }
-    pg_status status = reorder_from_host(system, order);
+    pg_status status = pg_system_reorder_from_host(system, order);
     free(order);
     return status;
 }

@@ -12,6 +12,7 @@ pg_status pg_system_bounds(pg_system *system, pg_field field, double low[3], dou
 
 // Body i becomes what body order[i] was. When this fails for lack of memory, nothing has changed.
 pg_status pg_system_reorder(pg_system *system, pg_buffer *order);
+pg_status pg_system_reorder_from_host(pg_system *system, const i32 *order);
 
 // Moves the bodies whose first value is 0 behind the others, and otherwise keeps their order.
 pg_status pg_system_put_massless_last(pg_system *system, int64_t *massive);

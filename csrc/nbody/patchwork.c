@@ -63,8 +63,7 @@ static void cell_of(const sequence *bodies, i64 k, i64 *cell) {
     double x[3];
     for (int axis = 0; axis < 3; axis++) {
         i64 at = axis * system->stride + (bodies->order ? bodies->order[k] : k);
-        x[axis] =
-            system->precision == PG_SINGLE ? ((const f32 *)planes)[at] : ((const f64 *)planes)[at];
+        x[axis] = pg_state_at(system, planes, at);
     }
     for (int v = 0; v < 3; v++)
         cell[v] = cell_at(bodies->cells, v, cell_coordinate(bodies->cells, v, x[0], x[1], x[2]));

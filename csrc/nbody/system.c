@@ -222,7 +222,7 @@ pg_status pg_system_fold(pg_system *system, int width) {
     if (system->ranks) return fold_over_ranks(system, width);
     if (system->groups == 1) return PG_OK;
     if (!system->fold_kernel)
-        PG_TRY(pg_system_kernel(system, "control/baths", "fold", &system->fold_kernel));
+        PG_TRY(pg_system_kernel(system, "bodies/survey", "fold", &system->fold_kernel));
     field_values values = {.count = (i64)system->groups, .planes = width};
     return PG_LAUNCH(system->place, system->fold_kernel, 1, values, system->partials.buffer);
 }

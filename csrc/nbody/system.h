@@ -92,6 +92,12 @@ static inline pg_buffer *pg_row_buffer(const pg_system *system) {
     return pg_field_buffer(system, system->has_rows ? PG_ROW : PG_INDEX);
 }
 pg_dtype pg_field_dtype(const pg_system *system, pg_field field);
+
+// Number k of host memory that is of the state's type.
+static inline double pg_state_at(const pg_system *system, const void *numbers, int64_t k) {
+    return system->precision == PG_SINGLE ? ((const f32 *)numbers)[k] : ((const f64 *)numbers)[k];
+}
+
 field_values pg_field_values(const pg_system *system, pg_field field);
 cell_values pg_cell_values(const pg_system *system);
 

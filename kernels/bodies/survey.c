@@ -74,3 +74,16 @@ KERNEL void measure(GLOBAL const state *position, GLOBAL const state *image,
     }
 }
 EXPORT_KERNEL(measure, 5)
+
+// One group adds up `count` rows of partial sums, and leaves the result in the first.
+KERNEL void fold(GLOBAL total *partials, GIVEN(field_values)) {
+    GROUP_SCRATCH(total, scratch);
+    for (i64 kind = 0; kind < given->planes; kind++) {
+        total sum = 0;
+        for (i64 k = LANE; k < given->count; k += GROUP_SIZE)
+            sum += partials[given->planes * k + kind];
+        GROUP_REDUCE(scratch, sum, ADD);
+        if (LANE == 0) partials[kind] = sum;
+    }
+}
+EXPORT_KERNEL(fold, 1)

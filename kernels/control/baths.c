@@ -50,19 +50,6 @@ KERNEL void weigh(GLOBAL const state *velocity, GLOBAL const state *mass, GLOBAL
 }
 EXPORT_KERNEL(weigh, 3)
 
-// One group adds up `count` rows of partial sums, and leaves the result in the first.
-KERNEL void fold(GLOBAL total *partials, GIVEN(field_values)) {
-    GROUP_SCRATCH(total, scratch);
-    for (i64 kind = 0; kind < given->planes; kind++) {
-        total sum = 0;
-        for (i64 k = LANE; k < given->count; k += GROUP_SIZE)
-            sum += partials[given->planes * k + kind];
-        GROUP_REDUCE(scratch, sum, ADD);
-        if (LANE == 0) partials[kind] = sum;
-    }
-}
-EXPORT_KERNEL(fold, 1)
-
 // Scaling the drift of the whole would turn heat into flight. Bodies that have no other motion,
 // beyond rounding, have no direction to be scaled along, so they stay as they are.
 KERNEL void bussi(GLOBAL state *velocity, GLOBAL const total *sums, GIVEN(bussi_values)) {

@@ -49,9 +49,7 @@ size_t pg_record_bytes(const pg_system *system, pg_field_set fields) {
 }
 
 void pg_record_position(const pg_system *system, const void *record, double position[3]) {
-    for (int axis = 0; axis < 3; axis++)
-        position[axis] = system->precision == PG_SINGLE ? ((const f32 *)record)[axis]
-                                                        : ((const f64 *)record)[axis];
+    for (int axis = 0; axis < 3; axis++) position[axis] = pg_state_at(system, record, axis);
 }
 
 static pg_status move_records(const pg_system *system, const char *entry, pg_field_set fields,

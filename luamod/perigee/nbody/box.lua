@@ -1,6 +1,9 @@
 -- The box that bodies live in: three edge vectors from an origin, each periodic or not.
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
+local three_vectors = require "perigee.nbody.vectors"
+
+local cross, dot, length = three_vectors.cross, three_vectors.dot, three_vectors.length
 
 local box = {}
 
@@ -16,25 +19,11 @@ local Box = { __name = "perigee.box" }
 -- Edges closer than this to one plane, as a fraction of their lengths, enclose nothing usable.
 local LEAST_OPENNESS = 1e-9
 
----@param v number[]
----@return number
-local function length(v)
-  return math.sqrt(v[1] * v[1] + v[2] * v[2] + v[3] * v[3])
-end
-
----@param vectors number[][]
----@return number
-local function volume(vectors)
-  local a, b, c = table.unpack(vectors)
-  return math.abs(
-    a[1] * (b[2] * c[3] - b[3] * c[2])
-    + a[2] * (b[3] * c[1] - b[1] * c[3])
-    + a[3] * (b[1] * c[2] - b[2] * c[1])
-  )
-end
-
 function Box:__index(key)
-  if key == "volume" then return volume(self.vectors) end
+  if key == "volume" then
+    local a, b, c = table.unpack(self.vectors)
+    return math.abs(dot(a, cross(b, c)))
+  end
   local edge = math.type(key) and self.vectors[key]
   return edge and length(edge) or nil
 end

@@ -2,9 +2,9 @@
 local fail = require("perigee.errors").fail
 local laws = require "perigee.nbody.laws"
 local options = require "perigee.options"
+local units = require "perigee.nbody.units"
 
 local WHAT = "nbody.gravity"
-local SI_G = 6.6743e-11
 
 -- With the heaviest body at most this many units, f32 holds the product of two masses over a cube.
 local HEAVIEST = 2.0 ^ 30
@@ -60,7 +60,7 @@ local kind = {
     if #sim.devices > 1 and ((given.theta or 0) > 0 or massless > 0) then
       fail("%s: a tree, or bodies without mass, need a simulation on one device", WHAT)
     end
-    local G = given.G or bodies.units == "si" and SI_G or 1
+    local G = given.G or units.get(bodies.units).gravity
     return {
       name = "gravity",
       needs_double = ratio > WIDEST_MASS_RATIO_IN_F32,

@@ -2,9 +2,11 @@
 local bodies = require "perigee.nbody.bodies"
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
+local units = require "perigee.nbody.units"
+local vectors = require "perigee.nbody.vectors"
 
 local cos, sin, sqrt, atan, pi = math.cos, math.sin, math.sqrt, math.atan, math.pi
-local SI_G = 6.6743e-11
+local cross, dot = vectors.cross, vectors.dot
 
 ---@class perigee.Orbit
 ---@field mass? number 0 by default: a test body
@@ -16,14 +18,6 @@ local SI_G = 6.6743e-11
 ---@field mean_anomaly? number
 ---@field true_anomaly? number
 ---@field period? number which nbody.elements gives for a bound orbit; never read
-
-local function dot(a, b)
-  return a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
-end
-
-local function cross(a, b)
-  return { a[2] * b[3] - a[3] * b[2], a[3] * b[1] - a[1] * b[3], a[1] * b[2] - a[2] * b[1] }
-end
 
 local function combine(j, a, k, b)
   return { j * a[1] + k * b[1], j * a[2] + k * b[2], j * a[3] + k * b[3] }
@@ -146,7 +140,7 @@ local RULES = {
 ---@return perigee.Bodies
 function orbits.from_elements(given)
   given = options.check("nbody.from_elements", given, RULES)
-  local G = given.G or given.units == "si" and SI_G or 1
+  local G = given.G or units.get(given.units).gravity
   local position, velocity, mass = { { 0, 0, 0 } }, { { 0, 0, 0 } }, { given.mass + 0.0 }
   if #given.orbits == 0 and next(given.orbits) then
     fail "nbody.from_elements: orbits must be a list of orbits, such as { { a = 1 } }"
@@ -201,7 +195,7 @@ function orbits.elements(source, settings)
   local primary = given.primary
   if primary > own.n then fail("%s: there is no body %d to be the primary", what, primary) end
   local law = source.pair and source.pair.options or {}
-  local G = given.G or law.G or source.units == "si" and SI_G or 1
+  local G = given.G or law.G or units.get(source.units).gravity
   local x, v, mass = own.position:totable(), own.velocity:totable(), own.mass:totable()
   if mass[primary] == 0 then fail("%s: the primary, body %d, has no mass", what, primary) end
   local found = {}

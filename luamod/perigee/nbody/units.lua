@@ -9,6 +9,7 @@ local units = {}
 ---@field mv2_to_energy number mass times velocity squared, as energy; force over mass divides by it
 ---@field pressure number energy over volume, as pressure
 ---@field coulomb number charge squared over distance, as energy
+---@field gravity number the default for G
 ---@field ase_velocity? number ASE's unit of velocity in these units, where lengths are Angstroms
 
 local METAL_MV2 = 1.0364269e-4
@@ -21,6 +22,7 @@ local SYSTEMS = {
     mv2_to_energy = 1.0,
     pressure = 1.0,
     coulomb = 1.0,
+    gravity = 1.0,
   },
   real = {
     name = "real",
@@ -28,6 +30,7 @@ local SYSTEMS = {
     mv2_to_energy = 48.88821291 ^ 2,
     pressure = 68568.415,
     coulomb = 332.06371,
+    gravity = 1.0,
     ase_velocity = METAL_MV2 ^ -0.5 / 1000,
   },
   metal = {
@@ -36,6 +39,7 @@ local SYSTEMS = {
     mv2_to_energy = METAL_MV2,
     pressure = 1.6021765e6,
     coulomb = 14.399645,
+    gravity = 1.0,
     ase_velocity = METAL_MV2 ^ -0.5,
   },
   si = {
@@ -44,6 +48,7 @@ local SYSTEMS = {
     mv2_to_energy = 1.0,
     pressure = 1.0,
     coulomb = 8.9876e9,
+    gravity = 6.6743e-11,
   },
 }
 

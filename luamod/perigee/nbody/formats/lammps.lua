@@ -3,24 +3,17 @@ local arrays = require "perigee.arrays"
 local columns = require "perigee.nbody.formats.columns"
 local core = require "perigee.core"
 local fail = require("perigee.errors").fail
+local vectors = require "perigee.nbody.vectors"
 
 local lammps = {}
 
-local numbers = columns.numbers
+local cross, dot, numbers = vectors.cross, vectors.dot, columns.numbers
 
 local RESERVED = " id type element typelabel mass frozen q mol x y z xs ys zs xu yu zu xsu ysu zsu"
   .. " ix iy iz vx vy vz fx fy fz "
 
-local function dot(a, b)
-  return a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
-end
-
-local function cross(a, b)
-  return { a[2] * b[3] - a[3] * b[2], a[3] * b[1] - a[1] * b[3], a[1] * b[2] - a[2] * b[1] }
-end
-
 local function unit(v)
-  local length = math.sqrt(dot(v, v))
+  local length = vectors.length(v)
   return { v[1] / length, v[2] / length, v[3] / length }
 end
 

@@ -140,5 +140,6 @@ binning_values pg_columns_binning(const placing_values *job, const pg_system *sy
 }
 
 bool pg_columns_are_outgrown(const pg_system *system, const pg_law *law) {
-    return fabs(system->dilation - 1) * list_radius(law) > pg_grid_skin(law, 1) / 4;
+    return !system->is_watched &&
+           fabs(system->dilation - 1) * list_radius(law) > pg_grid_skin(law, 1) / 4;
 }

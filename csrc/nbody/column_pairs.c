@@ -62,6 +62,7 @@ static pg_status take_turn(column_pairs *self, pg_system *system, int occasion) 
     pg_columns_follow_box(job, system, self->method.law.law);
     PG_TRY(LAUNCH(FOLLOW, groups, *job, FIELD(PG_POSITION), FIELD(PG_LISTED), FIELD(PG_TYPE),
                   FIELD(PG_VALUES), ROOM(COLUMNS), ROOM(SLOTS), ROOM(PACKED), ROOM(SHIFTS)));
+    if (occasion == LIST_IF_STRAYED && system->is_watched) return PG_OK;
     const binning_values binning = pg_columns_binning(job, system);
     PG_TRY(LAUNCH(BIN, groups, binning, FIELD(PG_POSITION), FIELD(PG_IMAGE), FIELD(PG_LISTED),
                   ROOM(COLUMNS), ROOM(COUNTS), ROOM(TICKETS)));

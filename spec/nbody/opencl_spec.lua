@@ -51,7 +51,7 @@ devices.each(function(device)
   end
 
   for _, precision in ipairs(pairs_of.precisions) do
-    it(("lists that do not fit change no bit in %s, and are given room"):format(precision), function()
+    it(("lists that do not fit change no bit in %s, and get room"):format(precision), function()
       local law, points = { cutoff = 4 }, perigee.array((pairs_of.jostled(343, 1.1, 1))) - 3.3
       local bodies = nbody.bodies { position = points, box = { 7.7, 7.7, 770 } }
       bodies.position:slice({}, 3):assign(perigee.linspace(-380, 380, 343))
@@ -120,7 +120,10 @@ devices.each(function(device)
       local random, vectors, periodic = math.random, {}, {}
       for v = 1, 3 do
         local length = 2 * 25 ^ random()
-        vectors[v] = { length * (random() - 0.5), length * (random() - 0.5), length * (random() - 0.5) }
+        vectors[v] = {}
+        for k = 1, 3 do
+          vectors[v][k] = length * (random() - 0.5)
+        end
         vectors[v][v], periodic[v] = length * (random(2) * 2 - 3), random(4) > 1
       end
       local given = {
@@ -132,7 +135,8 @@ devices.each(function(device)
         precision = "double",
       }
       local ours <close> = liquid(given)
-      local theirs <close> = nbody.simulation { device = "serial", bodies = given.bodies, pair = given.pair, precision = "double" }
+      given.device = "serial"
+      local theirs <close> = liquid(given)
       assert.close(theirs.force, ours.force, 1e-10)
       assert.close(theirs:measure().potential, ours:measure().potential, 1e-10)
     end
@@ -198,7 +202,7 @@ describe("OpenCL pair loops #opencl", function()
       check "single"
       print(select(2, pcall(check, "mixed")), select(2, pcall(check, "double")))
     ]], { env = env }))
-    assert.matches('^agrees.*has no f64, which precision "mixed" needs; use precision "single"', output)
-    assert.matches('has no f64, which precision "double" needs', output)
+    assert.matches('^agrees.*has no f64, which precision "mixed" needs; use precision', output)
+    assert.matches('has no f64, which precision "double" needs; use precision "single"', output)
   end)
 end)

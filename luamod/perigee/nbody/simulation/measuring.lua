@@ -78,8 +78,9 @@ function Simulation:measure()
 end
 
 ---How often the neighbour lists have been built, and the seconds spent on them and on the forces
----within a cutoff. With `comm` these are this rank's, and there are also the `messages` and
----`bytes_sent` for forces, and the `wait_seconds` spent on the other ranks.
+---within a cutoff. On OpenCL the seconds are zero, since no step is waited for. With `comm` these
+---are this rank's, and there are also the `messages` and `bytes_sent` for forces, and the
+---`wait_seconds` spent on the other ranks.
 ---@return table<string, number>
 function Simulation:timing()
   local _, engine = class.open(self)

@@ -146,7 +146,7 @@ static pg_status reserve_rooms(column_pairs *self, pg_system *system) {
         [CLUSTERS] = stride * sizeof(cluster),
         [SPANS] = stride * sizeof(tile_span),
         [TILES] = tile_bytes(grid->most_tiles),
-        [SHIFTS] = 4 * shifts * real,
+        [SHIFTS] = 8 * shifts * real,
         [GROUP_SUMS] = system->groups * sizeof(u32),
         [PARTIALS] = self->force_groups * TALLIES * sizeof(f64),
     };

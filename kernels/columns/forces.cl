@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     column_index index;
     GLOBAL const tile *tiles;
-    GLOBAL const real4 *packed, *shifts;
+    GLOBAL const real4 *packed;
+    GLOBAL const column_shift *shifts;
     GLOBAL const real *table;
 } sources;
 
@@ -31,6 +32,8 @@ typedef struct {
 INLINE real value_of(GLOBAL const real4 *packed, int value, i64 slot, i64 stride) {
     return ((GLOBAL const real *)packed)[value_plane(value, stride) + slot];
 }
+
+INLINE triple splat_point(real4 at) { return (triple){splat(at.x), splat(at.y), splat(at.z)}; }
 
 // Lanes past the row's end repeat its last body.
 INLINE row load_row(GLOBAL const real4 *packed, u32 first, u32 count,
@@ -71,7 +74,7 @@ INLINE void meet_tiles(row *mine, GLOBAL const cluster *home, tile_span span, so
     walk at;
     if (!as.listed) start_walk(&at, home, &job->grid);
     tile now = {0}, next = from.tiles[as.listed ? span.first : 0]; // read ahead, to hide the wait
-    triple shifted;
+    triple shifted, tail;
     wholev selves;
     for (u32 left = 0;;) {
         if (left == 0) {
@@ -79,8 +82,8 @@ INLINE void meet_tiles(row *mine, GLOBAL const cluster *home, tile_span span, so
             if (as.listed ? span.count-- == 0 : !walk_on(&at, from.index, &job->grid, &now)) break;
             if (as.listed) now = next, next = from.tiles[++span.first];
             if (as.tallied && now.shift != last_shift) close_column(mine);
-            const real4 shift = from.shifts[now.shift];
-            shifted = minus(mine->at, (triple){splat(shift.x), splat(shift.y), splat(shift.z)});
+            shifted = minus(mine->at, splat_point(from.shifts[now.shift].head));
+            tail = splat_point(from.shifts[now.shift].tail);
             selves = now.shift == no_shift ? mine->slots : (wholev)-1;
             left = now.bodies;
         }
@@ -92,8 +95,8 @@ INLINE void meet_tiles(row *mine, GLOBAL const cluster *home, tile_span span, so
             values[k] = splat(value_of(from.packed, k, slot, job->grid.stride));
         if (as.typed)
             with = typed_coefficients(from.table, &job->law, mine->types + (whole)other->w);
-        const triple apart =
-            minus(shifted, (triple){splat(other->x), splat(other->y), splat(other->z)});
+        triple apart = minus(shifted, splat_point(*other));
+        if (REAL_BYTES == 4) apart = minus(apart, tail);
         const realv r2 = length2(apart);
         const maskv counted = both(below(r2, with.row[ROW_CUTOFF2]), selves != (wholev)slot);
         const interaction pair =
@@ -130,7 +133,7 @@ INLINE bool find_row(GLOBAL const cluster *home, i64 r, u32 *first, u32 *count) 
 // What nearly every step needs. On its own it takes few of a GPU's registers, so many lanes run.
 KERNEL void listed_forces(GLOBAL const list_notes *notes, GLOBAL const cluster *clusters,
                           GLOBAL const tile_span *spans, GLOBAL const tile *tiles,
-                          GLOBAL const real4 *packed, GLOBAL const real4 *shifts,
+                          GLOBAL const real4 *packed, GLOBAL const column_shift *shifts,
                           GLOBAL const real *table, GLOBAL real4 *sums,
                           GIVEN(column_force_values)) {
     const sources from = {.tiles = tiles, .packed = packed, .shifts = shifts, .table = table};
@@ -154,7 +157,7 @@ KERNEL void listed_forces(GLOBAL const list_notes *notes, GLOBAL const cluster *
 KERNEL void other_forces(GLOBAL const list_notes *notes, GLOBAL const u32 *bucket_starts,
                          GLOBAL const u32 *clusters_before, GLOBAL const cluster *clusters,
                          GLOBAL const tile_span *spans, GLOBAL const tile *tiles,
-                         GLOBAL const real4 *packed, GLOBAL const real4 *shifts,
+                         GLOBAL const real4 *packed, GLOBAL const column_shift *shifts,
                          GLOBAL const real *table, GLOBAL real4 *sums, GLOBAL total *partials,
                          GIVEN(column_force_values)) {
     GROUP_SCRATCH(total, scratch);

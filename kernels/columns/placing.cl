@@ -56,7 +56,7 @@ INLINE void pack_body(GLOBAL real4 *packed, u32 slot, GLOBAL const state *positi
         ((GLOBAL real *)packed)[value_plane(k, stride) + slot] = (real)values[k * stride + i];
 }
 
-INLINE real4 shift_vector(int shift, const placing_values *job) {
+INLINE column_shift shift_vector(int shift, const placing_values *job) {
     state x[3] = {0, 0, 0}, back[3];
     UNROLL
     for (int v = 2; v >= 0; v--) {
@@ -65,14 +65,19 @@ INLINE real4 shift_vector(int shift, const placing_values *job) {
         shift /= 2 * reach + 1;
     }
     count_from(x, back, &job->present);
-    return in_law_units(x, 0, job);
+    const real4 head = in_law_units(x, 0, job);
+    const state scale = AS_STATE(job->inverse_length);
+    state rest[3] = {-head.x / scale, -head.y / scale, -head.z / scale};
+    count_from(rest, back, &job->present);
+    return (column_shift){head, (real4)((real)(rest[0] * scale), (real)(rest[1] * scale),
+                                        (real)(rest[2] * scale), 0)};
 }
 
 // Packs the bodies for the force loop, and calls for new lists if one has strayed.
 KERNEL void follow(GLOBAL list_notes *notes, GLOBAL const state *position,
                    GLOBAL const state *listed, GLOBAL const i32 *type, GLOBAL const state *values,
                    GLOBAL const i64 *columns, GLOBAL const u32 *slots, GLOBAL real4 *packed,
-                   GLOBAL real4 *shifts, GIVEN(placing_values)) {
+                   GLOBAL column_shift *shifts, GIVEN(placing_values)) {
     if (notes->lost) return;
     const i64 stride = given->grid.stride;
     const bool has_slots = given->occasion == LIST_IF_STRAYED;

@@ -11,6 +11,12 @@ typedef double4 real4;
 typedef float4 real4;
 #endif
 
+// From one column to another. The tail is what rounding left over: every pair across a face would
+// be off by that same amount, and over many searches the energy would drift.
+typedef struct {
+    real4 head, tail;
+} column_shift;
+
 INLINE i64 value_plane(int value, i64 stride) { return (4 + value) * stride; }
 
 #endif

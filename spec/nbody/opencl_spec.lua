@@ -114,6 +114,12 @@ devices.each(function(device)
     end
   end)
 
+  it("a pair across a face is not biased by rounding, which would make the energy drift", function()
+    local position, box = { { 0, 0, 9.5 }, { 0, 0, -9.5 } }, { 1000, 1000, 20 + 4.5e-7 }
+    local sim <close> = liquid { bodies = nbody.bodies { position = position, box = box } }
+    assert.within(-24 * 4.5e-7, sim:measure().potential, 3e-6)
+  end)
+
   it("random boxes give the forces and totals of the CPU's lists", function()
     for seed = 1, tonumber(os.getenv "PERIGEE_SPEC_BOXES") or 25 do
       math.randomseed(seed)

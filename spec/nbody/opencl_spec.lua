@@ -16,6 +16,8 @@ local function state_of(sim)
   return { sim.position:totable(), sim.velocity:totable(), sim.force:totable(), sim:measure() }
 end
 
+local crowded_force -- a direct sum that several specs share
+
 devices.each(function(device)
   if device.backend ~= "opencl" then return end
 
@@ -66,8 +68,8 @@ devices.each(function(device)
       end
       assert.is_true(launches[2] > launches[3], "the lists were not built again with more room")
       assert.same(found[1], found[3])
-      local exact = pairs_of.direct_sum(sim:bodies(), law).force
-      assert.close(exact, found[1][3], pairs_of.force_tolerance[precision])
+      crowded_force = crowded_force or pairs_of.direct_sum(sim:bodies(), law).force
+      assert.close(crowded_force, found[1][3], pairs_of.force_tolerance[precision])
     end)
   end
 

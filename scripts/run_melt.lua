@@ -59,10 +59,14 @@ local function melt(world)
   end
 
   say ""
-  say_time("forces", spent.force_seconds)
-  say_time(("search (%d lists)"):format(spent.searches), spent.search_seconds)
-  if world then say_time("waiting for other ranks", spent.wait_seconds) end
-  say_time("motion and the rest", rest)
+  if sim.device.backend == "opencl" then
+    say("%d lists; an OpenCL device is timed only as a whole", spent.searches)
+  else
+    say_time("forces", spent.force_seconds)
+    say_time(("search (%d lists)"):format(spent.searches), spent.search_seconds)
+    if world then say_time("waiting for other ranks", spent.wait_seconds) end
+    say_time("motion and the rest", rest)
+  end
   say_time("all", seconds)
   if world then
     say("rank 0 sent %.1f messages and %.0f bytes a step", spent.messages / steps, spent.bytes_sent / steps)

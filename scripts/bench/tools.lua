@@ -94,6 +94,18 @@ function tools.run(command)
   return output
 end
 
+---The same on ranks of one thread each, which stay on this host.
+---@param ranks integer
+---@param command any[]
+---@return string
+function tools.run_ranks(ranks, command)
+  return tools.run {
+    "env", "OMP_NUM_THREADS=1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo",
+    "PMIX_MCA_ptl_tcp_if_include=lo", "OMPI_ALLOW_RUN_AS_ROOT=1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "mpirun", "-np", ranks, table.unpack(command),
+  }
+end
+
 ---The path of a peer's program, such as tools.program("gmx", "gmx").
 ---@param environment "gmx"|"lmp"|"py"
 ---@param name string

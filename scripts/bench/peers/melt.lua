@@ -7,9 +7,10 @@ local melt = { density = 0.8442, temperature = 1.44, cutoff = 2.5, dt = 0.005, w
 ---With the OPENMP package, and a list that is rebuilt every 20 steps without checking.
 ---@param cells integer
 ---@param changes? table<string, string> commands instead of the melt's, by the names below
+---@param ranks? integer of one thread each, instead of one process
 ---@return number seconds
 ---@return string version
-function melt.lammps(cells, changes)
+function melt.lammps(cells, changes, ranks)
   local lmp = tools.program("lmp", "lmp")
   local steps, given = 300, changes or {}
   tools.write("melt.lammps", table.concat({
@@ -26,9 +27,10 @@ function melt.lammps(cells, changes)
     "run " .. melt.warm_up,
     "run " .. steps,
   }, "\n") .. "\n")
-  local log = tools.run {
-    lmp, "-sf", "omp", "-pk", "omp", tools.threads, "-in", "melt.lammps", "-log", "none",
-  }
+  local threads = ranks and 1 or tools.threads
+  local command = { lmp, "-sf", "omp", "-pk", "omp", threads, "-in", "melt.lammps", "-log", "none" }
+  local log = ranks and tools.run_ranks(ranks, command) or tools.run(command)
+  assert(log:find(("with %d MPI tasks"):format(ranks or 1), 1, true), log)
   return log:match ".*Loop time of (%S+)" / steps, log:match "LAMMPS %b()"
 end
 

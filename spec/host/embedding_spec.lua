@@ -140,7 +140,7 @@ describe("a C host", function()
     for _, call in ipairs {
       "perigee.kernel(function(a) a[1] = 1 end)(a)",
       "perigee.native { name = 'f', args = { 'inout f64[]' }, c = 'void f(double *a) {}' } (a)",
-      "sim:set { pair = nbody.pair { energy = function(r) return 1 / r end } } sim:run(1)",
+      "sim:set { pair = nbody.pair { energy = function(r) return r end, cutoff = 2 } } sim:run(1)",
       "sim:set { external = function(x) return x end } sim:run(1)",
     } do
       local preparation = SIMULATION .. "local a = perigee.zeros(2) sim:run(1)"

@@ -26,7 +26,8 @@ test: all spec-support spec-host
 	@PERIGEE_BUILD=$(BUILD) BUSTED='$(TEST_ENVIRONMENT) $(BUSTED) $(BUSTED_FLAGS)' \
 	  scripts/make/specs $(SPECS)
 
-# For this machine's best instruction set. The rock's specs make a build of their own, so are left out.
+# For this machine's best instruction set, and one device of each backend: the others run the same
+# host code. The rock's specs make a build of their own, so they are left out.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZED = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
   ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0 \
@@ -34,7 +35,8 @@ SANITIZED = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
 BEST_ISA = $(shell LUA_CPATH_5_4='$(BUILD)/lib/?.so' \
   $(LUA) -e 'print(require("perigee.core").device.instruction_sets()[1])')
 sanitize: all
-	PERIGEE_SPEC_CFLAGS='$(SANITIZERS)' $(MAKE) test BUILD=$(BUILD)/sanitize ISAS=$(BEST_ISA) \
+	PERIGEE_SPEC_DEVICES='cpu checking opencl' PERIGEE_SPEC_CFLAGS='$(SANITIZERS)' \
+	  $(MAKE) test BUILD=$(BUILD)/sanitize ISAS=$(BEST_ISA) \
 	  CFLAGS='-O1 -g1 $(SANITIZERS)' KERNEL_FLAGS= BUSTED_FLAGS=--exclude-tags=rock \
 	  TEST_ENVIRONMENT='$(SANITIZED)'
 

@@ -58,6 +58,14 @@ describe("nbody.write", function()
     assert.same(plain(hot), plain(round_trip("a.dump", hot)))
   end)
 
+  it("does not drop from a data file that bodies are frozen, unless it is told to", function()
+    local anchored = nbody.lattice { cells = { 2, 1, 1 }, frozen = { true, false } }
+    assert.fails(function()
+      round_trip("a.data", anchored)
+    end, "cannot say that bodies are frozen")
+    assert.equal(2, round_trip("a.data", anchored, { omit = { "frozen" } }).n)
+  end)
+
   it("turns a box upright for LAMMPS, keeping the geometry", function()
     local skew = nbody.read(support.sample "mixture.data")
     skew.box = { vectors = { { 1, 9, 2 }, { 8, 1, -1 }, { 2, 1, 9 } }, origin = { 1, 2, 3 } }

@@ -67,6 +67,21 @@ describe("a simulation", function()
     end)
   end)
 
+  it("takes to a new device the numbers that its law and field captured", function()
+    local strength = 1
+    local function energy(r)
+      return strength / r
+    end
+    local sim <close> = simulation {
+      bodies = nbody.bodies { position = { { 1, 0, 0 }, { 2, 0, 0 } } },
+      pair = nbody.pair { energy = energy },
+      external = energy,
+    }
+    strength = 2
+    sim:set { device = "serial" }
+    assert.close(2.5, sim:measure().potential, 1e-12)
+  end)
+
   it("changes its devices and units, or after an error nothing", function()
     local bodies = nbody.lattice { cells = 3, spacing = 1.1, temperature = 9, mass = 2 }
     local sim <close> = simulation { bodies = bodies, box = false, units = "metal" }

@@ -218,6 +218,10 @@ function lammps.data(what, frame, given)
   if frame.id:min() == 0 then
     fail("%s: the ids of a data file start at 1, but a body has 0", what)
   end
+  if frame.frozen and frame.frozen:max() > 0 then
+    local remedy = 'write a dump or XYZ, or give omit = {"frozen"}'
+    fail("%s: a data file cannot say that bodies are frozen; %s", what, remedy)
+  end
   frame.values = frame.values or {}
   local charged = frame.values.charge
   local style = given.style

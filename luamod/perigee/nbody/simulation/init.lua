@@ -71,8 +71,9 @@ end
 
 ---@param what string
 ---@param checked table
+---@param bound? table as for settings.apply
 ---@return perigee.Simulation
-local function make(what, checked)
+local function make(what, checked, bound)
   local own_units = type(checked.bodies) == "table" and checked.bodies.units or nil
   local system = units.get(checked.units or own_units)
   local precision = checked.precision or checked.pair and checked.pair.kind.precision or "mixed"
@@ -102,7 +103,7 @@ local function make(what, checked)
   if team then hybrid.join(inside, team) end
   if checked.comm then sharing.join(inside, checked.comm) end
   if checked.box == nil then checked.box = own.box end
-  settings.apply(what, sim, checked)
+  settings.apply(what, sim, checked, bound)
   load_bodies(what, inside, engine)
   if checked.comm then engine:forces() end
   return sim
@@ -161,8 +162,13 @@ end
 ---@param changes table
 local function remake(sim, changes)
   if sim.comm then fail "sim:set: with comm, the device and the units cannot change" end
-  local made, engine = class.open(make("sim:set", options_with(sim, changes)))
   local inside, old = class.open(sim)
+  -- What was written in Lua keeps the numbers that it captured when it was set.
+  local bound = {
+    law = changes.pair == nil and inside.law and inside.law.text and inside.law,
+    field = changes.external == nil and inside.field,
+  }
+  local made, engine = class.open(make("sim:set", options_with(sim, changes), bound))
   if made.settings.dt ~= sim.dt then inside.epoch = { step = sim.step, time = sim.time } end
   engine:succeed(old)
   old:close()

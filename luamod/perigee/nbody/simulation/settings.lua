@@ -102,7 +102,9 @@ end
 ---@param what string
 ---@param sim perigee.Simulation
 ---@param changes table
-function settings.apply(what, sim, changes)
+---@param bound? {law?: perigee.BoundLaw, field?: perigee.BoundField} what need not be bound again
+function settings.apply(what, sim, changes, bound)
+  bound = bound or {}
   local inside, engine = class.open(sim)
   local new = {}
   for name, value in pairs(inside.settings) do
@@ -116,12 +118,13 @@ function settings.apply(what, sim, changes)
   check_together(what, new)
   control.check(what, new, sim.step)
   sharing.check(what, new)
-  local law = changes.pair and bind_law(what, sim, changes.pair) or nil
+  local law = bound.law or changes.pair and bind_law(what, sim, changes.pair) or nil
   local takes_massless = not new.external and (not law or law.massless)
   if not takes_massless and bodies.has_massless(inside.bodies) then
     fail("%s: a body has no mass, so only gravity can move it by a finite amount", what)
   end
-  local field = changes.external
+  local field = bound.field
+    or changes.external
     and require "perigee.nbody.simulation.external" (what, changes.external, inside.bodies)
 
   -- First, since only compiling it may still fail.

@@ -21,9 +21,10 @@ static void describe_members(const bench *at, const patch *home, const i32 *type
     for (size_t m = 0; m < home->member_count; m++) {
         real *member = at->members + m * MEMBER_REALS;
         const size_t body = home->member_body[m];
-        // Types count from 1, but the padding after the last body is zero.
-        type4 types = *(const type4 *)(type + body);
-        *(whole4 *)(member + MEMBER_TYPES) = __builtin_convertvector(types + (types > 0), whole4);
+        // Types count from 1, and the padding after the last body may hold anything.
+        const type4 types = *(const type4 *)(type + body);
+        const type4 is_type = (types > 0) & (types <= at->job->law.types);
+        *(whole4 *)(member + MEMBER_TYPES) = __builtin_convertvector((types - 1) & is_type, whole4);
         for (int k = 0; k < LAW_VALUES; k++)
             *(real4 *)(member + MEMBER_VALUES + k * CLUSTER) = __builtin_convertvector(
                 *(const state4 *)(values + k * at->job->stride + body), real4);

@@ -26,6 +26,8 @@ describe("the manual", function()
 
     if text:find "```lua\n" then
       it("has examples that run in " .. page, function()
+        local has_mpi = files.exists(paths.build .. "/lib/perigee/mpi_transport.so")
+        if page == "docs/mpi.md" and not has_mpi then return pending "needs MPI" end
         local folder <close> = files.temporary()
         local script = folder:write(page:match "[^/]*$", examples_in(text))
         child.output(child.with_perigee({ "lua5.4", script }, { folder = folder.path }))

@@ -12,12 +12,12 @@ support.describe("an MPI job", function()
     local source = [[
       local function has_mpi() return io.open "/proc/self/maps":read "a":find "libmpi" ~= nil end
       require "perigee.nbody".simulation { bodies = require "perigee.nbody".lattice { cells = 2 } }
-      print(has_mpi(), require "perigee.mpi" and has_mpi())]]
-    assert.equal("false\ttrue\n", child.output(child.lua(source)))
+      print(require "perigee.mpi" and has_mpi(), require "perigee.mpi".run(has_mpi))]]
+    assert.equal("false\ttrue\n", child.output(support.lua(1, source)))
   end)
 
   it("says so where perigee was built without MPI", function()
-    local result = child.lua 'require "perigee"; package.cpath = ""; require "perigee.mpi"'
+    local result = child.lua 'require "perigee"; package.cpath = ""; require "perigee.mpi".run(print)'
     assert.matches("built without MPI", result.err)
   end)
 

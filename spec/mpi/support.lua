@@ -1,4 +1,4 @@
--- Starts MPI jobs that stay on this host.
+-- Starts MPI jobs. spec/support/setup.lua keeps them on this host.
 local busted = require "busted"
 local child = require "spec.support.child"
 local files = require "spec.support.files"
@@ -7,11 +7,6 @@ local paths = require "spec.support.paths"
 local support = {}
 
 local ENVIRONMENT = {
-  OMPI_MCA_btl = "self,vader",
-  OMPI_MCA_pml = "ob1",
-  OMPI_MCA_plm = "isolated",
-  OMPI_MCA_oob_tcp_if_include = "lo",
-  PMIX_MCA_ptl_tcp_if_include = "lo",
   OMPI_MCA_mpi_yield_when_idle = "1",
   OMPI_MCA_odls_base_sigkill_timeout = "0",
   OMPI_ALLOW_RUN_AS_ROOT = "1",

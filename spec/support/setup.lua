@@ -12,6 +12,17 @@ for name, value in pairs {
   system.setenv(name, os.getenv(name) or value)
 end
 
+-- MPI stays on this host, also where a script starts it without mpirun.
+for name, value in pairs {
+  OMPI_MCA_btl = "self,vader",
+  OMPI_MCA_pml = "ob1",
+  OMPI_MCA_plm = "isolated",
+  OMPI_MCA_oob_tcp_if_include = "lo",
+  PMIX_MCA_ptl_tcp_if_include = "lo",
+} do
+  system.setenv(name, value)
+end
+
 -- A sanitizer's runtime is for Lua processes, not for the compilers and shells that specs start.
 system.setenv("PERIGEE_SPEC_PRELOAD", os.getenv "LD_PRELOAD")
 system.setenv("LD_PRELOAD", nil)

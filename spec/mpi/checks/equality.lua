@@ -84,9 +84,10 @@ return function(check, ranks)
     for _, method in ipairs { "cutoff", "all_pairs" } do
       for _, case in ipairs(sorted(cases[method])) do
         check(("has the forces by %s for %s on %s"):format(method, case.name, device), function(world)
-          local tries_all = device == "cpu" or ranks == 2
-          for k = 1, tries_all and (case.wide and 2 or 3) or 1 do
-            check_forces(world, case, device, pairs_of.precisions[k])
+          check_forces(world, case, device, "double")
+          if device ~= "cpu" and ranks ~= 2 then return end
+          for k = 2, case.wide and 2 or 3 do
+            check_forces(world, case, device == "opencl" and "opencl:1" or device, pairs_of.precisions[k])
           end
         end)
       end

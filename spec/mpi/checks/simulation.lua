@@ -8,10 +8,10 @@ local perigee = require "perigee"
 local compare, fails, melt, steps = common.compare, common.fails, common.melt, common.steps
 
 local function mixture()
-  local bodies, more = common.crystal(), { type = {}, id = {}, frozen = {}, values = { q = {} } }
+  local bodies, more = common.crystal(), { type = {}, id = {}, frozen = {}, values = { size = {} } }
   for i = 1, bodies.n do
     more.type[i], more.id[i] = i % 3 == 0 and 2 or 1, (1 << 40) - 7 * i
-    more.frozen[i], more.values.q[i] = i % 50 == 0 and 1 or 0, 0.5 + i % 7 / 10
+    more.frozen[i], more.values.size[i] = i % 50 == 0 and 1 or 0, 0.5 + i % 7 / 10
   end
   more.position, more.velocity, more.box = bodies.position, bodies.velocity, bodies.box
   more.mass_by_type = { 1, 2.5 }
@@ -21,7 +21,7 @@ end
 local function soft_spheres(cutoff)
   return nbody.pair {
     energy = function(r, _, a, b)
-      return a.q * b.q / r ^ 8
+      return a.size * b.size / r ^ 8
     end,
     cutoff = cutoff,
     shift = cutoff and "force",
@@ -29,7 +29,7 @@ local function soft_spheres(cutoff)
 end
 
 local function studies(check)
-  for _, device in ipairs { "cpu", "opencl" } do
+  for _, device in ipairs { "cpu", "opencl:1" } do
     for _, name in ipairs { "langevin", "bussi" } do
       check(("follows %s and the barostat on %s"):format(name, device), function(world)
         compare(world, melt {
@@ -57,7 +57,7 @@ local function studies(check)
 
   check("follows laws and a field that are written in Lua, and changes of them", function(world)
     local function well(x, y, z, body)
-      return 0.01 * body.q * (x * x + y * y + z * z)
+      return 0.01 * body.size * (x * x + y * y + z * z)
     end
     compare(world, melt { bodies = mixture(), pair = soft_spheres(2) }, function(sim)
       sim:run(20)

@@ -167,6 +167,26 @@ describe("nbody.msd", function()
     assert.within(0, select(2, centred:curve()):max(), 1e-25)
   end)
 
+  it("follows bodies across the box in frames that were wrapped, or says that it cannot", function()
+    local bodies = gas(50, 1, SKEWED)
+    bodies.velocity = perigee.random({ 50, 3 }, { seed = 2, low = -1 })
+    local sim <close> = nbody.simulation { bodies = bodies, dt = 0.5 }
+    local whole, wrapped, sparse = nbody.msd { remove_drift = false }, nbody.msd(), nbody.msd()
+    local function snapshot()
+      return nbody.bodies { position = sim:wrapped(), box = sim.box }
+    end
+    sparse:add(snapshot())
+    for _ = 1, 30 do
+      sim:run(1)
+      whole:add(sim)
+      wrapped:add(snapshot())
+    end
+    assert.close(select(2, whole:curve()), select(2, wrapped:curve()), 1e-12)
+    assert.fails(function()
+      sparse:add(snapshot())
+    end, "move too far to be followed")
+  end)
+
   it("refuses frames out of step", function()
     local sim <close> = nbody.simulation { bodies = support.fcc(2, 1, 1), dt = 1 }
     local msd = nbody.msd()

@@ -17,6 +17,7 @@ local frame = {}
 ---@field box? perigee.Box
 ---@field time? number
 ---@field step? integer
+---@field is_unwrapped? boolean for certain
 
 ---@param what string
 ---@param source any
@@ -48,6 +49,7 @@ function frame.of(what, source)
     mass = own.mass,
     box = source.box,
     time = source.time,
+    is_unwrapped = true,
   }
 end
 

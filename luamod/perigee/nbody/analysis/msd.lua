@@ -7,6 +7,7 @@ local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local frame = require "perigee.nbody.analysis.frame"
 local options = require "perigee.options"
+local unwrap = require "perigee.nbody.analysis.unwrap"
 
 -- Frames in a level. All but the first level give only the lags of the later half.
 local DEPTH = 16
@@ -50,7 +51,7 @@ function Msd:check_sequence(now, time)
   end
 end
 
----Where bodies would be if the box had never been scaled under them.
+---Where bodies would be if the box had never been scaled under them, nor they wrapped.
 ---@private
 ---@param now perigee.Frame
 ---@return perigee.Array
@@ -62,8 +63,10 @@ function Msd:follow(now)
     and from.periodic[2]
     and from.periodic[3]
     and from.volume ~= to.volume
-  if not is_scaled and rawequal(last.path, last.position) then return now.position end
   local before = is_scaled and core.analysis.carry(last.position, from, to) or last.position
+  local jumps = unwrap("msd:add", before, now)
+  if jumps then return last.path + (now.position - before - jumps) end
+  if not is_scaled and rawequal(last.path, last.position) then return now.position end
   return last.path + (now.position - before)
 end
 

@@ -140,14 +140,14 @@ describe("nbody.msd", function()
     end
   end)
 
-  it("leaves out the scaling of a barostat, and drift if it is asked to", function()
+  it("leaves out the scaling of a barostat, and a drift that nothing damps", function()
     local sim <close> = nbody.simulation {
       bodies = support.fcc(2, 1),
       thermostat = nbody.bussi { temperature = 1 },
       barostat = nbody.cell_rescale { pressure = 20 },
       dt = 1,
     }
-    local msd, centred = nbody.msd(), nbody.msd { remove_drift = true }
+    local msd, centred = nbody.msd { remove_drift = false }, nbody.msd()
     sim:run {
       steps = 100,
       every = 10,

@@ -60,22 +60,21 @@ describe("nbody.pair", function()
     it("gives it for all pairs", function()
       compare(mixture { periodic = false }, { sigma = { 1, 0.9 } }, { device = device }, 5e-5)
     end)
-
-    if device.id ~= "serial" and device.backend ~= "checking" then
-      for precision, tolerance in pairs { double = 1e-13, mixed = 1e-5 } do
-        it("computes every function in " .. precision, function()
-          local given = { device = device, precision = precision }
-          support.check_dimers(
-            assert,
-            support.every_function,
-            support.every_parameter,
-            given,
-            tolerance
-          )
-        end)
-      end
-    end
   end)
+
+  for device, precision in pairs { ["opencl:1"] = "mixed", ["opencl:2"] = "double" } do
+    it(("computes every function on %s in %s"):format(device, precision), function()
+      local given = { device = device, precision = precision }
+      local tolerance = precision == "double" and 1e-13 or 1e-5
+      support.check_dimers(
+        assert,
+        support.every_function,
+        support.every_parameter,
+        given,
+        tolerance
+      )
+    end)
+  end
 
   for _, set in ipairs(devices.instruction_sets) do
     it("computes every function with " .. set, function()
@@ -187,31 +186,25 @@ describe("nbody.pair", function()
 
   for _, device in ipairs { "cpu", "opencl" } do
     for _, cutoff in ipairs { false, 20 } do
-      it(
-        ("reads values of the bodies on %s, %s a cutoff"):format(
-          device,
-          cutoff and "with" or "without"
-        ),
-        function()
-          local bodies = support.shaken(2, 0.9, { periodic = false })
-          local charge = (perigee.random(32, { seed = 1 }) - 0.5) * 1e-19
-          bodies.values, bodies.mass = { charge = charge }, perigee.linspace(1, 2, 32)
-          local x, sum = bodies.position, 0
-          for i = 1, 32 do
-            for j = 1, i - 1 do
-              sum = sum
-                + (1e38 * charge[i] * charge[j] - bodies.mass[i] * bodies.mass[j] / 100)
-                / (x[i] - x[j]):norm()
-            end
+      it(("reads values of the bodies on %s with cutoff %s"):format(device, cutoff), function()
+        local bodies = support.shaken(2, 0.9, { periodic = false })
+        local charge = (perigee.random(32, { seed = 1 }) - 0.5) * 1e-19
+        bodies.values, bodies.mass = { charge = charge }, perigee.linspace(1, 2, 32)
+        local x, sum = bodies.position, 0
+        for i = 1, 32 do
+          for j = 1, i - 1 do
+            sum = sum
+              + (1e38 * charge[i] * charge[j] - bodies.mass[i] * bodies.mass[j] / 100)
+              / (x[i] - x[j]):norm()
           end
-          local function energy(r, _, a, b)
-            return (1e38 * a.charge * b.charge - a.mass * b.mass / 100) / r
-          end
-          local law = nbody.pair { energy = energy, cutoff = cutoff or nil }
-          local sim <close> = nbody.simulation { bodies = bodies, pair = law, device = device }
-          assert.close(sum, sim:measure().potential, 1e-5)
         end
-      )
+        local function energy(r, _, a, b)
+          return (1e38 * a.charge * b.charge - a.mass * b.mass / 100) / r
+        end
+        local law = nbody.pair { energy = energy, cutoff = cutoff or nil }
+        local sim <close> = nbody.simulation { bodies = bodies, pair = law, device = device }
+        assert.close(sum, sim:measure().potential, 1e-5)
+      end)
     end
   end
 
@@ -274,31 +267,97 @@ describe("nbody.pair", function()
   end)
 
   for message, given in pairs {
-    ['no such parameter; did you mean "sigma"'] = { function(r, p) return p.sigam / r end },
-    ["no such value of the bodies"] = { function(r, _, a, b) return a.charge * b.charge / r end },
-    ["cannot call print"] = { function(r) return print(r) end },
-    ["cannot use tables"] = { function(r) return #{ r } end },
-    ["cannot use bitwise operators"] = { function(r) return math.floor(r) ~ 5 end },
-    ["on every path"] = { function(r) if r < 1 then return r end end },
-    ["must be the same for all bodies"] = { function(r)
-      while r > 1 do r = r / 2 end
-      return r
-    end },
-    ["may run 256 times"] = { function(r)
-      for _ = 1, 1e9 do r = r + 1 end
-      return r
-    end },
-    ["is not finite at r = "] = { function(r) return math.log(r - 2) end },
-    ["or its force is not finite"] = { function(r, p) return r / (p.sigma - 1) end },
-    ["sigma is too small"] = { function(r, p)
-      assert(p.sigma > 2, "sigma is too small")
-      return r
-    end },
-    ["change places"] = { function(r, _, a, b) return a.mass / b.mass / r end },
-    ["falls too slowly"] = { function(r) return r ^ -3 end, tail = true },
-    ["it is not known how k mixes"] = { function(r) return r end, parameters = { k = { 1, 2 } } },
-    ["parameters.k must be"] = { function(r) return r end, parameters = { k = 0 / 0 } },
-    ["type 2 has no sigma"] = { function(r) return r end, parameters = { sigma = { 1 } } },
+    ['no such parameter; did you mean "sigma"'] = {
+      function(r, p)
+        return p.sigam / r
+      end,
+    },
+    ["no such value of the bodies"] = {
+      function(r, _, a, b)
+        return a.charge * b.charge / r
+      end,
+    },
+    ["cannot call print"] = {
+      function(r)
+        return print(r)
+      end,
+    },
+    ["cannot use tables"] = {
+      function(r)
+        return #{ r }
+      end,
+    },
+    ["cannot use bitwise operators"] = {
+      function(r)
+        return math.floor(r) ~ 5
+      end,
+    },
+    ["on every path"] = {
+      function(r)
+        if r < 1 then return r end
+      end,
+    },
+    ["must be the same for all bodies"] = {
+      function(r)
+        while r > 1 do
+          r = r / 2
+        end
+        return r
+      end,
+    },
+    ["may run 256 times"] = {
+      function(r)
+        for _ = 1, 1e9 do
+          r = r + 1
+        end
+        return r
+      end,
+    },
+    ["is not finite at r = "] = {
+      function(r)
+        return math.log(r - 2)
+      end,
+    },
+    ["or its force is not finite"] = {
+      function(r, p)
+        return r / (p.sigma - 1)
+      end,
+    },
+    ["sigma is too small"] = {
+      function(r, p)
+        assert(p.sigma > 2, "sigma is too small")
+        return r
+      end,
+    },
+    ["change places"] = {
+      function(r, _, a, b)
+        return a.mass / b.mass / r
+      end,
+    },
+    ["falls too slowly"] = {
+      function(r)
+        return r ^ -3
+      end,
+      tail = true,
+    },
+    ["it is not known how k mixes"] = {
+      function(r)
+        return r
+      end,
+      parameters = { k = { 1, 2 } },
+    },
+    ["parameters.k must be"] = {
+      function(r)
+        return r
+      end,
+      parameters = { k = 0 / 0 },
+    },
+    ["type 2 has no sigma"] = {
+      function(r)
+        return r
+      end,
+      parameters = { sigma = { 1 } },
+    },
     ["written in Lua"] = { math.exp },
   } do
     it("refuses with: " .. message, function()

@@ -1,16 +1,7 @@
 local devices = require "spec.support.devices"
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
-
-local function lattice(cells, density, temperature)
-  return nbody.lattice {
-    kind = "fcc",
-    cells = cells,
-    density = density,
-    temperature = temperature,
-    seed = 1,
-  }
-end
+local lattice = require "spec.study.support".fcc
 
 local function moments(list)
   local values = perigee.array(list)
@@ -31,10 +22,12 @@ local function kinetic(m)
   return m.kinetic
 end
 
+local PRECISIONS = { cpu = { "mixed", "single" }, ["opencl:2"] = { "single" } }
+
 describe("thermostats", function()
   devices.each(function(device)
     for _, name in ipairs { "langevin", "bussi" } do
-      for _, precision in ipairs { "mixed", "single" } do
+      for _, precision in ipairs(PRECISIONS[device.id] or { "mixed" }) do
         it(
           ("%s gives free bodies the canonical kinetic energy in %s"):format(name, precision),
           function()
@@ -252,28 +245,30 @@ describe("the barostat", function()
     assert.close(33 / 4, variance, 0.08)
   end)
 
-  it("keeps the forces those of the box and positions that it shows", function()
-    local pair = nbody.lennard_jones { cutoff = 2.5 }
-    local sim <close> = nbody.simulation {
-      bodies = lattice(6, 0.5, 1),
-      pair = pair,
-      thermostat = nbody.bussi { temperature = 1, seed = 1 },
-      barostat = nbody.cell_rescale { pressure = 8, damping = 0.5, seed = 1 },
-      dt = 0.004,
-      device = "cpu",
-      precision = "double",
-    }
-    for _ = 1, 8 do
-      sim:run(25)
-      local fresh <close> = nbody.simulation {
-        bodies = sim:bodies(),
+  devices.each(function(device)
+    it("keeps the forces those of the box and positions that it shows", function()
+      local pair = nbody.lennard_jones { cutoff = 2.5 }
+      local sim <close> = nbody.simulation {
+        bodies = lattice(5, 0.5, 1),
         pair = pair,
+        thermostat = nbody.bussi { temperature = 1, seed = 1 },
+        barostat = nbody.cell_rescale { pressure = 8, damping = 0.5, seed = 1 },
+        dt = 0.004,
+        device = device,
         precision = "double",
-        device = "cpu",
       }
-      assert.close(fresh.force, sim.force, 1e-11)
-    end
-    assert.is_true(sim.n / sim.box.volume > 0.8)
+      for _ = 1, 8 do
+        sim:run(25)
+        local fresh <close> = nbody.simulation {
+          bodies = sim:bodies(),
+          pair = pair,
+          precision = "double",
+          device = "cpu",
+        }
+        assert.close(fresh.force, sim.force, 1e-11)
+      end
+      assert.is_true(sim.n / sim.box.volume > 0.8)
+    end)
   end)
 
   it("stops, with the state whole, when it would be unstable", function()

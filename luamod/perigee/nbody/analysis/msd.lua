@@ -3,6 +3,8 @@
 -- Level k keeps the latest frames whose numbers are multiples of 2^k, so lags reach the whole run
 -- while memory grows only with its logarithm.
 local arrays = require "perigee.arrays"
+local class = require "perigee.nbody.simulation.class"
+local control = require "perigee.nbody.simulation.control"
 local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local frame = require "perigee.nbody.analysis.frame"
@@ -20,7 +22,7 @@ local MOST_TYPES = 1000
 
 ---@class perigee.Msd
 ---@field frames integer how many have been added
----@field remove_drift boolean
+---@field remove_drift? boolean
 ---@field private first perigee.Frame
 ---@field private last table the last frame's position, box and time, and the path so far
 ---@field private start number
@@ -104,6 +106,14 @@ function Msd:correlate(path)
   until self.frames == 0 or self.frames % (1 << level) ~= 0
 end
 
+---Whether the source is a simulation in which nothing can change the total momentum.
+---@param source perigee.Simulation|perigee.Bodies
+---@return boolean
+local function keeps_its_drift(source)
+  if getmetatable(source).__name ~= "perigee.simulation" or source.n == 1 then return false end
+  return control.conserves_momentum((class.open(source)))
+end
+
 ---Takes one more frame. Frames must be evenly spaced in time, and their positions unwrapped.
 ---@param source perigee.Simulation|perigee.Bodies
 function Msd:add(source)
@@ -113,6 +123,7 @@ function Msd:add(source)
   if self.frames == 0 then
     local types = now.type:max()
     if types > MOST_TYPES then fail("msd:add: it can tell at most %d types apart", MOST_TYPES) end
+    if self.remove_drift == nil then self.remove_drift = keeps_its_drift(source) end
     self.first, self.start, self.census = now, time, core.analysis.census(now.type, types):totable()
   else
     self:check_sequence(now, time)
@@ -240,14 +251,14 @@ function Msd:diffusion(given)
   return mean, parts > 1 and math.sqrt(scatter / (parts - 1) / count) or math.huge
 end
 
-local RULES = { remove_drift = options.default(options.boolean, false) }
+local RULES = { remove_drift = options.boolean }
 
 local public = {}
 
 ---Gathers the mean squared displacement over many time origins, for runs of any length.
 ---
 ---    local msd = nbody.msd()
----@param given? {remove_drift?: boolean} whether moves count from the centre of mass
+---@param given? {remove_drift?: boolean} from the centre of mass; by default if momentum is kept
 ---@return perigee.Msd
 function public.msd(given)
   local self = options.check("nbody.msd", given, RULES)

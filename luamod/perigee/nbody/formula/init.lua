@@ -158,7 +158,7 @@ end
 ---@param number number
 ---@return number
 function formula.narrowed(number)
-  return math.abs(number) < 0x1p-126 and 0.0 or (("f"):unpack(("f"):pack(number)))
+  return math.abs(number) < 2 ^ -126 and 0.0 or (("f"):unpack(("f"):pack(number)))
 end
 
 ---Runs the program on the host, and returns its first two results.

@@ -10,7 +10,7 @@ local COMPRESSIBILITY = { reduced = 0.1, real = 4.5e-5, metal = 1e-6, si = 4.5e-
 
 ---@param inside perigee.Inside
 ---@return boolean
-local function conserves_momentum(inside)
+function control.conserves_momentum(inside)
   local thermostat = inside.settings.thermostat
   return inside.mobile == inside.bodies.n
     and not inside.settings.external
@@ -21,7 +21,7 @@ end
 ---@param inside perigee.Inside
 ---@return integer
 function control.degrees_of_freedom(inside)
-  return math.max(3 * inside.mobile - (conserves_momentum(inside) and 3 or 0), 0)
+  return math.max(3 * inside.mobile - (control.conserves_momentum(inside) and 3 or 0), 0)
 end
 
 ---Checks that the baths suit the other settings, and starts their ramps.
@@ -79,7 +79,7 @@ function control.apply(inside, engine)
     heat = bath_for_engine(settings.thermostat, units.boltzmann, 100 * dt)
     heat.mv2_to_energy = units.mv2_to_energy
     heat.degrees_of_freedom = control.degrees_of_freedom(inside)
-    heat.conserves_momentum = conserves_momentum(inside)
+    heat.conserves_momentum = control.conserves_momentum(inside)
   end
   if settings.barostat then
     local tail = inside.law and inside.law.tail

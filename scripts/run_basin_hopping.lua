@@ -11,6 +11,7 @@ local parser = study.parser("run_basin_hopping.lua", "Seeks the lowest Lennard-J
 study.count(parser, "--bodies", "In the cluster.", 38)
 study.count(parser, "--hops", "Minimisations.", 20000)
 study.number(parser, "--temperature", "For accepting a higher minimum.", 0.8)
+study.number(parser, "--goal", "Stops at this energy or below, as in --goal=-173.9.")
 parser:option("--output", "An XYZ file for the lowest cluster.")
 
 -- A search that has not improved for so many hops starts afresh, to leave its funnel.
@@ -29,7 +30,9 @@ study.run(parser, function(given)
   }
   local best, start = { energy = math.huge }, perigee.clock()
   local here, energy, record, recorded = nil, math.huge, math.huge, -math.huge
-  for hop = 1, given.hops do
+  local hop = 0
+  while hop < given.hops and best.energy > (given.goal or -math.huge) do
+    hop = hop + 1
     if hop - recorded > PATIENCE then
       here, energy, record, recorded = shake(side), math.huge, math.huge, hop
     end
@@ -49,6 +52,6 @@ study.run(parser, function(given)
     end
   end
   study.show("lowest energy", ("%.6f, at hop %d"):format(best.energy, best.hop))
-  study.show("hops a second", ("%.0f"):format(given.hops / (perigee.clock() - start)))
+  study.show("hops a second", ("%.0f"):format(hop / (perigee.clock() - start)))
   if given.output then nbody.write(given.output, best.bodies) end
 end)

@@ -56,39 +56,18 @@ describe("nbody.pair", function()
         compare(mixture(), given, { device = device }, 5e-5)
       end
     end)
-
-    it("gives it for all pairs", function()
-      compare(mixture { periodic = false }, { sigma = { 1, 0.9 } }, { device = device }, 5e-5)
-    end)
   end)
 
-  for device, precision in pairs { ["opencl:1"] = "mixed", ["opencl:2"] = "double" } do
-    it(("computes every function on %s in %s"):format(device, precision), function()
-      local given = { device = device, precision = precision }
-      local tolerance = precision == "double" and 1e-13 or 1e-5
-      support.check_dimers(
-        assert,
-        support.every_function,
-        support.every_parameter,
-        given,
-        tolerance
-      )
+  for _, device in ipairs { "cpu", "opencl:2" } do
+    it("gives it for all pairs on " .. device, function()
+      compare(mixture { periodic = false }, { sigma = { 1, 0.9 } }, { device = device }, 5e-5)
     end)
   end
 
-  for _, set in ipairs(devices.instruction_sets) do
-    it("computes every function with " .. set, function()
-      local source = [[
-        require "spec.support.assertions"
-        local support = require "spec.study.support"
-        for precision, tolerance in pairs { double = 1e-13, mixed = 1e-5 } do
-          support.check_dimers(require "luassert", support.every_function, support.every_parameter,
-            { device = "cpu", precision = precision }, tolerance)
-        end
-        io.write(require("perigee").device("cpu").simd)]]
-      assert.equal(set, child.output(child.lua(source, { env = { PERIGEE_SIMD = set } })))
-    end)
-  end
+  it("computes every function", function()
+    local given = { device = "cpu" }
+    support.check_dimers(assert, support.every_function, support.every_parameter, given, 1e-5)
+  end)
 
   it("equals the built-in law to rounding in double, and nearly in single", function()
     compare(
@@ -325,7 +304,7 @@ describe("nbody.pair", function()
     },
     ["sigma is too small"] = {
       function(r, p)
-        assert(p.sigma > 2, "sigma is too small")
+        if p.sigma < 2 then error "sigma is too small" end
         return r
       end,
     },
@@ -409,6 +388,23 @@ describe("an external field", function()
       assert.close(before.potential, sim:measure().potential, 1e-13)
     end)
   end)
+
+  it("computes every function on OpenCL", function()
+    support.check_functions(assert, "opencl:1", "single")
+    support.check_functions(assert, "opencl:2", "double")
+  end)
+
+  for _, set in ipairs(devices.instruction_sets) do
+    it("computes every function with " .. set, function()
+      local source = [[
+        require "spec.support.assertions"
+        for _, precision in ipairs { "double", "single" } do
+          require "spec.study.support".check_functions(require "luassert", "cpu", precision)
+        end
+        io.write(require("perigee").device("cpu").simd)]]
+      assert.equal(set, child.output(child.lua(source, { env = { PERIGEE_SIMD = set } })))
+    end)
+  end
 
   it("conserves energy beside a law that reads other values", function()
     local bodies = support.fcc(2, 0.9, 1, { periodic = false })

@@ -126,4 +126,25 @@ end
 
 support.every_parameter = { a = 1.7, b = 2.5, n = 3 }
 
+-- The same functions as a field, which compiles much faster than a pair law.
+function support.check_functions(assert, device, precision)
+  local position, force, sum = {}, {}, 0
+  local function energy(x)
+    return support.every_function(x, support.every_parameter)
+  end
+  for k = 1, 24 do
+    local x = 0.8 + k * 0.0871
+    position[k], force[k] = { x, 0, 0 }, { -support.slope(energy, x, 1e-4), 0, 0 }
+    sum = sum + energy(x)
+  end
+  local sim <close> = nbody.simulation {
+    bodies = nbody.bodies { position = position },
+    external = energy,
+    device = device,
+    precision = precision,
+  }
+  assert.close(sum, sim:measure().potential, precision == "double" and 1e-14 or 1e-6)
+  assert.close(force, sim.force, precision == "double" and 1e-9 or 3e-6)
+end
+
 return support

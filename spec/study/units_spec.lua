@@ -1,6 +1,7 @@
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
 local support = require "spec.study.support"
+local units = require "perigee.nbody.units"
 
 -- Four argon atoms after 50 steps, as LAMMPS (22 Jul 2025) prints them: temperature, pressure,
 -- kinetic and potential energy. Lengths are in `angstrom`, and velocities in `speed`.
@@ -11,7 +12,6 @@ local SYSTEMS = {
     epsilon = 0.238,
     speed = 1e-3,
     dt = 5,
-    bar = 1 / 1.01325,
     lammps = { 64.6280166983, 53.2876025372, 0.577931525058, -1.20116395118 },
   },
   metal = {
@@ -20,7 +20,6 @@ local SYSTEMS = {
     epsilon = 0.0103,
     speed = 1,
     dt = 0.005,
-    bar = 1,
     lammps = { 64.5890926867, 54.1840792808, 0.0250463864583, -0.0519602072236 },
   },
   si = {
@@ -29,7 +28,6 @@ local SYSTEMS = {
     epsilon = 1.65e-21,
     speed = 100,
     dt = 5e-15,
-    bar = 1e5,
     lammps = { 64.5622921032, 5411883.75023, 4.01120794878e-21, -8.32442912991e-21 },
   },
 }
@@ -71,31 +69,35 @@ for name, system in pairs(SYSTEMS) do
     end)
 
     for thermostat, precision in pairs { langevin = "mixed", bussi = "single" } do
-      it(("hold liquid argon at 100 K and 500 bar under %s"):format(thermostat), function()
-        local sim <close> = nbody.simulation {
-          bodies = support.fcc(4, 0.019 / angstrom ^ 3, 100, { mass = system.mass }),
-          pair = argon(8.5),
-          thermostat = nbody[thermostat] { temperature = 100, seed = 1 },
-          barostat = nbody.cell_rescale {
-            pressure = 500 * system.bar,
-            compressibility = 1e-4 / system.bar,
-            damping = 200 * system.dt,
-            seed = 1,
-          },
-          dt = system.dt,
-          units = name,
-          precision = precision,
-          device = "cpu",
-        }
-        sim:run(1000)
-        local temperature, pressure = nbody.average(), nbody.average()
-        for _ = 1, 400 do
-          sim:run(10)
-          temperature:add(sim:measure().temperature)
-          pressure:add(sim:measure().pressure / system.bar)
+      it(("move argon under %s and the barostat as reduced units do"):format(thermostat), function()
+        -- The same state and noise in any units, given what they make of the reduced ones.
+        local function run(in_units, sigma, epsilon, mass)
+          local constants = units.get(in_units)
+          local time = sigma * math.sqrt(mass * constants.mv2_to_energy / epsilon)
+          local temperature = epsilon / constants.boltzmann
+          local pressure = constants.pressure * epsilon / sigma ^ 3
+          local sim <close> = nbody.simulation {
+            bodies = support.fcc(4, 0.8 / sigma ^ 3, temperature, { mass = mass }),
+            pair = nbody.lennard_jones { epsilon = epsilon, sigma = sigma, cutoff = 2.5 * sigma },
+            thermostat = nbody[thermostat] { temperature = 2 * temperature, seed = 1 },
+            barostat = nbody.cell_rescale {
+              pressure = 3 * pressure,
+              compressibility = 0.3 / pressure,
+              seed = 1,
+            },
+            dt = 0.005 * time,
+            units = in_units,
+            precision = precision,
+            device = "cpu",
+          }
+          sim:run(60)
+          return sim.velocity * (time / sigma), sim.box.volume / sigma ^ 3
         end
-        assert.close(100, temperature:mean(), 0.03)
-        assert.close(500, pressure:mean(), 0.06)
+        local velocity, volume = run(name, 3.4 * angstrom, system.epsilon, system.mass)
+        local reduced_velocity, reduced_volume = run("reduced", 1, 1, 1)
+        assert.is_true(reduced_volume < 0.95 * 320)
+        assert.close(reduced_volume, volume, 1e-5)
+        assert.close(reduced_velocity, velocity, 1e-3)
       end)
     end
   end)

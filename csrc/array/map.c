@@ -2,6 +2,8 @@
 
 #include "array/reduce.h"
 
+enum { LEAST_TILED_SIDE = 64 };
+
 // Constants have no buffer, so the kernel is handed the output's in their place.
 typedef struct {
     map_values values;
@@ -16,18 +18,32 @@ static size_t cost_of(map_operation operation) {
     return operation >= MAP_FIRST_REAL || operation == MAP_FLOOR_DIVIDE ? 4 : 2;
 }
 
+// Whether it is a transposition too large to be gathered row by row.
+static bool needs_tiles(const map_values *values) {
+    const operand *x = &values->x, *out = &values->out;
+    return values->operation == MAP_COPY && x->holds == out->holds && x->rank == 2 &&
+           out->rank == 1 && out->stride[0] == 1 && x->stride[1] == 1 && x->stride[0] > 1 &&
+           x->shape[0] >= LEAST_TILED_SIDE && x->shape[1] >= LEAST_TILED_SIDE &&
+           values->first % x->shape[0] == 0 && values->count % x->shape[0] == 0;
+}
+
 static pg_status launch_map(pg_place *place, pg_buffer *const *buffers, void *arguments) {
     static const pg_fixed_kernel kernels[][PG_DTYPE_COUNT] = {
         PG_KERNEL_FOR_EACH_DTYPE("array/map", "map_arithmetic"),
         PG_KERNEL_FOR_EACH_DTYPE("array/map", "map_transcendental"),
     };
+    static const pg_fixed_kernel tiles[] = PG_KERNEL_FOR_EACH_DTYPE("array/map", "map_tiles");
     const map_job *job = arguments;
     const map_values *values = &job->values;
     if (values->count == 0) return PG_OK;
     bool transcendental = values->operation >= MAP_FIRST_TRANSCENDENTAL;
     pg_kernel *kernel;
-    PG_TRY(pg_place_fixed_kernel(place, &kernels[transcendental][values->out.holds], &kernel));
     size_t groups = pg_place_groups(place, values->count, cost_of(values->operation));
+    if (needs_tiles(values) && pg_place_device(place)->group_size == 1) {
+        PG_TRY(pg_place_fixed_kernel(place, &tiles[values->out.holds], &kernel));
+        return PG_LAUNCH(place, kernel, groups, *values, buffers[0], buffers[job->x_access]);
+    }
+    PG_TRY(pg_place_fixed_kernel(place, &kernels[transcendental][values->out.holds], &kernel));
     return PG_LAUNCH(place, kernel, groups, *values, buffers[0], buffers[job->x_access],
                      buffers[job->y_access]);
 }
@@ -72,7 +88,7 @@ pg_status pg_plan_map(pg_plan *plan, pg_site site, const pg_formula *formula, co
             pg_describe_operand(described, view, out);
         } else {
             described->holds = HOLDS_CONSTANT;
-            described->stride[0] = 0;
+            described->stride[0] = described->stride[1] = 0;
             PG_TRY(pg_store_number(out->dtype, formula->inputs[k].number, &described->number));
         }
     }

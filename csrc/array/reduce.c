@@ -2,6 +2,7 @@
 
 enum {
     LEAST_WIDTH_ACROSS = 8, // narrower rows cost more to step through than columns do to gather
+    SHORT_SEGMENT = 12,     // a shorter one costs more to fold than its neighbours do to gather
     COLUMNS_PER_THREAD = 4096,
 };
 
@@ -213,8 +214,9 @@ pg_status pg_plan_reduction_along(pg_plan *plan, pg_site site, const pg_reductio
     int64_t length = rest.shape[dimension];
     pg_select(&rest, dimension, 0);
     reduce_job *job = PG_PLAN_BEGIN(plan, reduce_job, reduction->label, reduce_to_array, NULL);
-    job->across =
-        dimension < rest.rank && length > 0 && rest.shape[rest.rank - 1] >= LEAST_WIDTH_ACROSS;
+    bool is_wide = dimension < rest.rank && rest.shape[rest.rank - 1] >= LEAST_WIDTH_ACROSS;
+    bool is_short = length < SHORT_SEGMENT && pg_view_count(&rest) > length;
+    job->across = length > 0 && (is_wide || is_short);
     pg_move_to_last(&ordered, dimension);
     for (int d = 0; job->across && d < rest.rank; d++) pg_move_to_last(&ordered, 0);
     PG_TRY(describe(plan, reduction, &ordered, length));

@@ -119,7 +119,7 @@ bool pg_broadcasts_to(const pg_view *view, const pg_view *target) {
 void pg_describe_operand(operand *described, const pg_view *view, const pg_view *target) {
     described->holds = (i32)view->dtype;
     described->offset = view->offset;
-    described->shape[0] = described->stride[0] = 1;
+    described->shape[0] = described->stride[0] = described->stride[1] = 1;
     int rank = 0;
     for (int back = 0; back < target->rank; back++) {
         int64_t length = length_from_end(target, back);

@@ -3,10 +3,15 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "runtime/report.h"
 #include "runtime/spawn.h"
 
 enum { LEAST_COLLECTION_BYTES = 256 << 20, SLACK_KILOBYTES = 64 };
+
+// The new arrays that pay for collecting early, so that it takes a small share of the time.
+enum { STEP_BYTES = 256 << 10, BYTES_PER_HEAP_KILOBYTE = 48 << 10 };
+static const double BYTES_PER_STEP_SECOND = 2e11;
 
 static const char state_key;
 
@@ -61,11 +66,30 @@ void pg_lua_limit_memory(lua_State *L, size_t bytes) {
     plan_collection(pg_lua_state_of(L));
 }
 
+// Lua sees only an array's handle. Collecting early frees temporaries while they are still in the
+// processor's cache, where the next ones then find their memory. A step of a quarter of the heap is
+// a young collection, if the collector is generational. Returns whether a full one is due.
+static bool hurry_collector(lua_State *L, pg_lua_state *state) {
+    size_t bytes = pg_runtime_bytes(state->runtime);
+    if (bytes < state->least_bytes) state->least_bytes = state->step_above = bytes;
+    if (bytes <= state->step_above + STEP_BYTES || lua_gc(L, LUA_GCISRUNNING) != 1) return false;
+    int kilobytes = lua_gc(L, LUA_GCCOUNT);
+    double start = pg_clock();
+    lua_gc(L, LUA_GCSTEP, kilobytes / 4 + 1);
+    size_t earned = (size_t)((pg_clock() - start) * BYTES_PER_STEP_SECOND);
+    size_t tolerated = BYTES_PER_HEAP_KILOBYTE * (size_t)lua_gc(L, LUA_GCCOUNT);
+    bytes = pg_runtime_bytes(state->runtime);
+    state->step_above = bytes + (earned < tolerated ? earned : tolerated);
+    return bytes > state->least_bytes + tolerated;
+}
+
 void pg_lua_reclaim(lua_State *L, bool urgent) {
     pg_lua_state *state = pg_lua_state_of(L);
     if (!state->runtime) return;
+    urgent = urgent || hurry_collector(L, state);
     if (!urgent && pg_runtime_bytes(state->runtime) <= state->collect_above) return;
     lua_gc(L, LUA_GCCOLLECT);
+    state->least_bytes = state->step_above = pg_runtime_bytes(state->runtime);
     plan_collection(state);
 }
 

@@ -12,6 +12,8 @@
 typedef struct {
     pg_runtime *runtime; // NULL once the state is closing
     size_t collect_above, memory_limit;
+    size_t least_bytes,
+        step_above;     // of arrays: the fewest since a collection, and at the next step
     int kept_kilobytes; // of Lua's own heap, when pg_lua_sweep_handles last collected
     lua_State *main_thread;
     atomic_bool cancelled;

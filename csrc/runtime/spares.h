@@ -8,7 +8,7 @@
 
 #include "base/status.h"
 
-enum { PG_SHELF_BITS = 5 };
+enum { PG_SHELF_BITS = 7 };
 
 typedef struct {
     void *first; // each block starts with the address of the next
@@ -16,7 +16,8 @@ typedef struct {
 } pg_shelf;
 
 typedef struct {
-    pg_shelf small[1 << PG_SHELF_BITS], large;
+    pg_shelf shelves[1 << PG_SHELF_BITS];
+    size_t bytes;
 } pg_spares;
 
 // As pg_allocate_bulk, and free.

@@ -80,19 +80,49 @@ INLINE run run_at(const operand *from, i64 index, i64 most) {
     return found;
 }
 
+// A run, repeated along the second dimension as often as fits in `most` elements.
+typedef struct {
+    i64 offset, length, rows;
+} sheet;
+
+INLINE sheet sheet_at(const operand *from, i64 index, i64 most) {
+    run first = run_at(from, index, most);
+    sheet found = {first.offset, first.length, 1};
+    if (BLOCK > 1 && from->rank > 1 && first.length == from->shape[0] && most >= 2 * first.length)
+        found.rows =
+            LESSER(most / first.length, from->shape[1] - index / first.length % from->shape[1]);
+    return found;
+}
+
+enum { SHORT_ROW = 8 };
+
+// Does `move` for each element `k` of a block, which is element `at` of the buffer. Short rows,
+// such as coordinates, are walked down their columns.
+#define WALK(layout, move)                                                                         \
+    for (i64 done = 0, step = (layout)->stride[0], skip = (layout)->stride[1]; done < n;) {        \
+        sheet next = sheet_at(layout, first + done, n - done);                                     \
+        if (next.rows > next.length && next.length < SHORT_ROW) {                                  \
+            for (i64 column = 0; column < next.length; column++)                                   \
+                _Pragma("GCC unroll 4") for (i64 row = 0; row < next.rows; row++) STEP(move);      \
+        } else {                                                                                   \
+            for (i64 row = 0; row < next.rows; row++)                                              \
+                INDEPENDENT for (i64 column = 0; column < next.length; column++) STEP(move);       \
+        }                                                                                          \
+        done += next.rows * next.length;                                                           \
+    }
+
+#define STEP(move)                                                                                 \
+    do {                                                                                           \
+        i64 k = done + row * next.length + column, at = next.offset + row * skip + column * step;  \
+        move;                                                                                      \
+    } while (0)
+
 #define GATHER_FROM(type)                                                                          \
-    for (i64 done = 0; done < n;) {                                                                \
-        run next = run_at(from, first + done, n - done);                                           \
-        GLOBAL const type *source = (GLOBAL const type *)buffer + next.offset;                     \
-        INDEPENDENT for (i64 k = 0; k < next.length; k++) block[done + k] =                        \
-            (element)source[k * stride];                                                           \
-        done += next.length;                                                                       \
-    }                                                                                              \
+    WALK(from, block[k] = (element)((GLOBAL const type *)buffer)[at])                              \
     break
 
 OUTLINE void gather(element *block, GLOBAL const u8 *buffer, const operand *from, i64 first,
                     i64 n) {
-    i64 stride = from->stride[0];
     switch (from->holds) {
     case HOLDS_U8: GATHER_FROM(u8);
     case HOLDS_I32: GATHER_FROM(i32);
@@ -106,15 +136,7 @@ OUTLINE void gather(element *block, GLOBAL const u8 *buffer, const operand *from
 }
 
 OUTLINE void scatter(GLOBAL element *buffer, const element *block, const operand *to, i64 first,
-                     i64 n) {
-    i64 stride = to->stride[0];
-    for (i64 done = 0; done < n;) {
-        run next = run_at(to, first + done, n - done);
-        INDEPENDENT for (i64 k = 0; k < next.length; k++) buffer[next.offset + k * stride] =
-            block[done + k];
-        done += next.length;
-    }
-}
+                     i64 n){WALK(to, buffer[at] = block[k])}
 
 // Where n elements lie side by side in their buffer, or NULL if they must go through a block.
 // OpenCL 1.2 has no pointer that can be to either, so there they always do.

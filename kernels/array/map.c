@@ -1,6 +1,7 @@
 // Element-wise operations: out = f(x, y). `out` may be the very same elements as x or y.
 #include "array/blocks.h"
 #include "array/vector_math.h"
+#include "dialect/remainder.h"
 
 // Division and remainder round down, as Lua's do. The host refuses integer division by zero; the
 // guards keep it, and the least integer over -1, from trapping.
@@ -8,24 +9,32 @@
 #define ABSOLUTE fabs
 INLINE element floor_divide(element a, element b) { return floor(a / b); }
 
-INLINE element modulo(element a, element b) {
-    element rest = fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
+DEFINE_MODULO(modulo, element)
 #else
 #define ABSOLUTE(a) ((a) > 0 ? (wrapping)(a) : 0 - (wrapping)(a))
-INLINE bool signs_differ(element a, element b) { return (u64)(i64)(a ^ b) >> 63; }
-INLINE bool may_trap(element b) { return (u64)(i64)b + 1 <= 1; }
 
+// Processors divide floats in vectors but not integers. With enough digits the result is exact.
+#if defined(WITH_u8) && !defined(__OPENCL_VERSION__)
+INLINE element floor_divide(element a, element b) { return (element)(i32)((f32)a / (f32)(b | !b)); }
+#elif defined(WITH_i32) && !defined(__OPENCL_VERSION__)
+// Adding 0x1.8p52 leaves the nearest integer in the low bits.
 INLINE element floor_divide(element a, element b) {
-    if (may_trap(b)) return (element)((wrapping)a * (wrapping)b);
-    return (element)(a / b - (a % b != 0 && signs_differ(a, b)));
+    f64 quotient = (f64)a / (f64)(b | !b), nearest = quotient + 0x1.8p52;
+    union {
+        f64 real;
+        u64 bits;
+    } rounded = {nearest};
+    return (element)(rounded.bits - (nearest - 0x1.8p52 > quotient));
 }
+#else
+INLINE element floor_divide(element a, element b) {
+    if ((wrapping)b + 1 <= 1) return (element)((wrapping)a * (wrapping)b);
+    return (element)(a / b - ((a % b != 0) & ((u64)(i64)(a ^ b) >> 63)));
+}
+#endif
 
 INLINE element modulo(element a, element b) {
-    if (may_trap(b)) return 0;
-    element rest = a % b;
-    return (element)(rest != 0 && signs_differ(rest, b) ? rest + b : rest);
+    return (element)((wrapping)a - (wrapping)floor_divide(a, b) * (wrapping)b);
 }
 #endif
 
@@ -77,6 +86,28 @@ INLINE void arithmetic(int operation, element *out, const element *x, const elem
     EXPORT_KERNEL(name, 3)
 
 DEFINE_MAP(map_arithmetic, arithmetic)
+
+// Copies a matrix x into whole rows of a dense `out`, in tiles that use all of each cache line on
+// both sides. For groups of one lane.
+KERNEL void map_tiles(GLOBAL element *out, GLOBAL const element *x, GIVEN(map_values)) {
+    enum { TILE = 64 / sizeof(element) < 16 ? 16 : 64 / sizeof(element), BAND = 4 * TILE };
+    i64 width = given->x.shape[0], across = given->x.stride[0], down = given->x.stride[1];
+    i64 rows = given->count / width, top = given->first / width;
+    out += given->out.offset + given->first;
+    x += given->x.offset + top * down;
+    i64 tiles = (width + TILE - 1) / TILE, items = (rows + BAND - 1) / BAND * tiles;
+    for (i64 item = items * GROUP / GROUPS; item < items * (GROUP + 1) / GROUPS; item++) {
+        i64 band = item / tiles * BAND, left = item % tiles * TILE;
+        i64 height = LESSER(BAND, rows - band), length = LESSER(TILE, width - left);
+        element tile[TILE][BAND];
+        for (i64 j = 0; j < length; j++)
+            for (i64 i = 0; i < height; i++)
+                tile[j][i] = x[(band + i) * down + (left + j) * across];
+        for (i64 i = 0; i < height; i++)
+            for (i64 j = 0; j < length; j++) out[(band + i) * width + left + j] = tile[j][i];
+    }
+}
+EXPORT_KERNEL(map_tiles, 2)
 
 #ifdef REAL_ELEMENTS
 INLINE void transcendental(int operation, element *out, const element *x, const element *y,

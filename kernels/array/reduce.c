@@ -86,16 +86,23 @@ INLINE i64 part_start(const reduce_values *values, i64 part, int next) {
            share_start(values->length, part % values->parts + next, values->parts);
 }
 
-INLINE void store_result(GLOBAL total *out, i64 part, total result, const reduce_values *values) {
+#define STORE_AS(type)                                                                             \
+    for (i64 k = 0; k < n; k++) ((GLOBAL type *)out)[first + k] = (type)results[k];                \
+    break
+
+INLINE void store_results(GLOBAL total *out, i64 first, total *results, i64 n,
+                          const reduce_values *values) {
 #ifdef REAL_ELEMENTS
-    if (values->finish == FINISH_MEAN) result /= (total)values->mean_of;
-    if (values->finish == FINISH_ROOT) result = sqrt(result);
+    if (values->finish == FINISH_MEAN)
+        for (i64 k = 0; k < n; k++) results[k] /= (total)values->mean_of;
+    if (values->finish == FINISH_ROOT)
+        for (i64 k = 0; k < n; k++) results[k] = sqrt(results[k]);
 #endif
     switch (values->out_holds) {
-    case HOLDS_U8: ((GLOBAL u8 *)out)[part] = (u8)result; break;
-    case HOLDS_I32: ((GLOBAL i32 *)out)[part] = (i32)result; break;
-    case HOLDS_F32: ((GLOBAL f32 *)out)[part] = (f32)result; break;
-    default: out[part] = result;
+    case HOLDS_U8: STORE_AS(u8);
+    case HOLDS_I32: STORE_AS(i32);
+    case HOLDS_F32: STORE_AS(f32);
+    default: STORE_AS(total);
     }
 }
 
@@ -117,7 +124,7 @@ KERNEL void reduce_sums(GLOBAL total *out, GLOBAL const u8 *x, GLOBAL const u8 *
         }
         total sum = value_of(so_far);
         GROUP_REDUCE(scratch, sum, ADD);
-        if (LANE == 0) store_result(out, part, sum, given);
+        if (LANE == 0) store_results(out, part, &sum, 1, given);
     }
 }
 EXPORT_KERNEL(reduce_sums, 3)
@@ -142,7 +149,8 @@ KERNEL void reduce_extremes(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_
                 FOLD(element, best, best, MAXIMUM, xs[k]);
         }
         GROUP_REDUCE(scratch, best, EXTREME);
-        if (LANE == 0) store_result(out, part, (total)best, given);
+        total result = (total)best;
+        if (LANE == 0) store_results(out, part, &result, 1, given);
     }
 }
 EXPORT_KERNEL(reduce_extremes, 2)
@@ -179,7 +187,7 @@ KERNEL void reduce_across(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_va
         for (i64 row = first_row; row < end_row; row++)
             fold_across(given->operation, results,
                         fetch(x_block, x, &given->x, row * width + first, n), n);
-        for (i64 k = 0; k < n; k++) store_result(out, part * width + first + k, results[k], given);
+        store_results(out, part * width + first, results, n, given);
     }
 }
 EXPORT_KERNEL(reduce_across, 2)

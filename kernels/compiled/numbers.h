@@ -3,7 +3,7 @@
 #ifndef COMPILED_NUMBERS_H
 #define COMPILED_NUMBERS_H
 
-#include "dialect/dialect.h"
+#include "dialect/remainder.h"
 
 // A Lua float.
 #ifdef WITH_single
@@ -41,10 +41,7 @@ INLINE i64 floor_modulo(i64 a, i64 b) {
     return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
 }
 
-INLINE number float_modulo(number a, number b) {
-    number rest = fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
+DEFINE_MODULO(float_modulo, number)
 
 INLINE i64 shift_left(i64 a, i64 by) {
     if (by <= -64 || by >= 64) return 0;

@@ -3,14 +3,40 @@
 
 #if GROUP_SIZE == 1
 #include "matmul/register_tiles.h"
+#include "matmul/thin.h"
 #else
 #include "matmul/local_tiles.h"
 #endif
+
+// The rest of a product from one element of c, and those of the batch after it.
+INLINE product product_from(GLOBAL real *c, GLOBAL const real *a, GLOBAL const real *b,
+                            const matmul_values *values, i64 matrix, i64 row, i64 column) {
+    product rest = {
+        .a = a + matrix_row(values->a, matrix, row),
+        .b = b + matrix_row(values->b, matrix, 0) + column,
+        .c = c + matrix_row(values->c, matrix, row) + column,
+        .a_stride = values->a.row_stride,
+        .b_stride = values->b.row_stride,
+        .c_stride = values->c.row_stride,
+        .a_step = values->a.matrix_stride,
+        .b_step = values->b.matrix_stride,
+        .c_step = values->c.matrix_stride,
+        .count = values->count - matrix,
+        .m = values->m - row,
+        .k = values->k,
+        .n = values->n - column,
+    };
+    return rest;
+}
 
 // Groups share out the blocks of all the products.
 KERNEL void matmul(GLOBAL real *c, GLOBAL const real *a, GLOBAL const real *b, GLOBAL u8 *scratch,
                    GIVEN(matmul_values)) {
     TILE_SCRATCH(tiles);
+#if GROUP_SIZE == 1
+    if (given->count == 1 && multiply_thin(product_from(c, a, b, given, 0, 0, 0), GROUP, GROUPS))
+        return;
+#endif
     GLOBAL real *panel = (GLOBAL real *)(scratch + (GROUP_SIZE == 1 ? GROUP * PANEL_BYTES : 0));
     i64 across = (given->n + BLOCK_COLUMNS - 1) / BLOCK_COLUMNS;
     i64 blocks = (given->m + BLOCK_ROWS - 1) / BLOCK_ROWS * across;
@@ -23,21 +49,10 @@ KERNEL void matmul(GLOBAL real *c, GLOBAL const real *a, GLOBAL const real *b, G
             row = item % blocks / across * BLOCK_ROWS;
             column = item % across * BLOCK_COLUMNS;
         }
-        product block = {
-            .a = a + matrix_row(given->a, matrix, row),
-            .b = b + matrix_row(given->b, matrix, 0) + column,
-            .c = c + matrix_row(given->c, matrix, row) + column,
-            .a_stride = given->a.row_stride,
-            .b_stride = given->b.row_stride,
-            .c_stride = given->c.row_stride,
-            .a_step = given->a.matrix_stride,
-            .b_step = given->b.matrix_stride,
-            .c_step = given->c.matrix_stride,
-            .count = LESSER(run, end - item),
-            .m = LESSER(BLOCK_ROWS, given->m - row),
-            .k = given->k,
-            .n = LESSER(BLOCK_COLUMNS, given->n - column),
-        };
+        product block = product_from(c, a, b, given, matrix, row, column);
+        block.count = LESSER(run, end - item);
+        block.m = LESSER(BLOCK_ROWS, block.m);
+        block.n = LESSER(BLOCK_COLUMNS, block.n);
         multiply(&block, panel, tiles);
     }
 }

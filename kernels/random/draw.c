@@ -41,16 +41,33 @@ KERNEL void draw_f64(GLOBAL f64 *out, GIVEN(draw_values)) {
 EXPORT_KERNEL(draw_f64, 1)
 #endif
 
-// Words from the incomplete last cycle of `span` would favour low values, so they are drawn again.
+INLINE u64 draw_word(u64 seed, u64 attempt, i64 i) {
+    random_bits x = philox(seed, attempt, i);
+    return (u64)x.a << 32 | x.b;
+}
+
+// The high half of word * span, where a span of 0 stands for 2^64. In pieces, so that it
+// vectorises.
+INLINE u64 scale_word(u64 word, u64 span) {
+    u64 high = word >> 32, low = (u32)word, span_high = span >> 32, span_low = (u32)span;
+    u64 middle = high * span_low + (low * span_low >> 32), other = low * span_high + (u32)middle;
+    return span ? high * span_high + (middle >> 32) + (other >> 32) : word;
+}
+
+// Lemire's method (2019). The few words that would favour some values are drawn again, afterwards.
 KERNEL void draw_i64(GLOBAL u64 *out, GIVEN(draw_values)) {
-    u64 span = given->span, surplus = span ? -span % span : 0;
+    u64 span = given->span, surplus = span ? -span % span : 0, unfair = 0;
+    FOR_EACH (i, given->count) {
+        u64 word = draw_word(given->seed, 0, i);
+        unfair |= word * span < surplus;
+        out[i] = given->least + scale_word(word, span);
+    }
+    if (!unfair) return;
     FOR_EACH (i, given->count) {
         u64 word, attempt = 0;
-        do {
-            random_bits x = philox(given->seed, attempt++, i);
-            word = (u64)x.a << 32 | x.b;
-        } while (word < surplus);
-        out[i] = given->least + (span ? word % span : word);
+        do word = draw_word(given->seed, attempt++, i);
+        while (word * span < surplus);
+        out[i] = given->least + scale_word(word, span);
     }
 }
 EXPORT_KERNEL(draw_i64, 1)

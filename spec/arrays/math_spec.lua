@@ -103,6 +103,41 @@ devices.each(function(device)
     end)
   end
 
+  it("divides exactly next to whole quotients, and at the ends of each type", function()
+    local cases = {
+      u8 = { 0, 1, 2, 3, 7, 85, 127, 128, 254, 255 },
+      i32 = { -(1 << 31), 1 - (1 << 31), -21, -7, -2, -1, 0, 1, 2, 7, 20, (1 << 31) - 1 },
+      f64 = { -1e300, -0.3, -0.1, -0.0, 5e-324, 0.1, 0.3, 0.7, 1, 3, 2 ^ 52 + 1, 2 ^ 53 + 2, 1e18 },
+      f32 = { -0.75, 0, 0.1, 0.3, 1, 3, 2 ^ 23 + 1, 2 ^ 24 + 2, 1e18 },
+    }
+    for dtype, values in pairs(cases) do
+      local x = perigee.array(values, { dtype = dtype, device = device })
+      local stored = x:totable()
+      for _, divisor in ipairs(stored) do
+        local rests = divisor ~= 0 and (x % divisor):totable() or {}
+        local quotients = divisor ~= 0 and math.type(divisor) == "integer" and x // divisor
+        for k, rest in ipairs(rests) do
+          assert.equal(as(dtype, stored[k] % divisor), rest)
+          if quotients then assert.equal(as(dtype, stored[k] // divisor), quotients[k]) end
+        end
+      end
+    end
+  end)
+
+  it("transposes matrices of many tiles, and of short rows", function()
+    for _, dtype in ipairs { "u8", "f64" } do
+      for _, shape in ipairs { { 259, 131 }, { 700, 3 }, { 3, 700 } } do
+        local x = sample(shape, dtype, 1):to(device):slice({ 2, shape[1] }, {})
+        local rows, expected = x:totable(), {}
+        for j = 1, shape[2] do
+          expected[j] = {}
+          for i, row in ipairs(rows) do expected[j][i] = row[j] end
+        end
+        assert.same(expected, x:transpose():totable())
+      end
+    end
+  end)
+
   it("refuses integer division by zero, and survives the least integer over -1", function()
     local a = on_device({ math.mininteger, 7 }, "i64")
     assert.fails(function() return a // 0 end, "integer division by zero")

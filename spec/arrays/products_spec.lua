@@ -23,11 +23,13 @@ end
 
 local TOLERANCE = { f32 = 1e-6, f64 = 2e-15 }
 
--- {count, m, k, n}: the timed sides, then every kind of edge, several panels and several blocks.
+-- {count, m, k, n}: the timed sides, then every kind of edge, several panels and several blocks,
+-- and vectors.
 local cases = {}
 for _, size in ipairs {
   { 70, 8, 8, 8 }, { 5, 23, 23, 23 }, { 2, 64, 64, 64 }, { 2, 100, 100, 100 },
   { 3, 1, 1, 1 }, { 2, 13, 5, 47 }, { 1, 7, 300, 70 }, { 1, 390, 3, 260 },
+  { 1, 203, 3, 1 }, { 1, 203, 37, 1 }, { 1, 1, 39, 203 },
 } do
   for dtype in pairs(TOLERANCE) do
     local count, m, k, n = table.unpack(size)

@@ -69,6 +69,7 @@ typedef struct {
     const pg_argument *arguments;
     int argument_count;
     size_t groups;
+    bool is_confined; // a C device keeps to this thread
     // For hand-written OpenCL, instead of `groups`. A `local` of zeros leaves it to the driver.
     int dimensions;
     size_t global[3], local[3];

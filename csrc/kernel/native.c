@@ -87,6 +87,7 @@ pg_task pg_native_task(pg_native_call *call, const pg_access *accesses, int acce
         .access_count = access_count,
         .argument_size = sizeof *call,
         .hooks = &hooks,
+        .keeps_place = true,
         .dialects = (native->texts[PG_DIALECT_C] ? 1U << PG_DIALECT_C : 0) |
                     (native->texts[PG_DIALECT_OPENCL] ? 1U << PG_DIALECT_OPENCL : 0),
         .needs_f64 = native->needs_f64,

@@ -17,6 +17,10 @@ static const double SECONDS_PER_LOOK = 0.1, TOLERANCE = 0.1;
 static const double SMALLEST_SHARE = 0.02;
 enum { MOST_HOPEFUL_CHANGES = 3 };
 
+// Devices are dropped for good, so it takes several looks in a row, or a clear one.
+enum { DOUBTS_TO_DROP = 3 };
+static const double CLEARLY = 0.7;
+
 // Devices may slow each other down, as an OpenCL driver on the same processors does. So the
 // system's own is first timed alone, unless it is so slow that this would cost much and show
 // nothing.
@@ -40,7 +44,7 @@ struct hybrid {
     pg_portion portions[PG_MOST_TEAM], halos[PG_MOST_TEAM];
     member members[PG_MOST_TEAM];
     pg_errand errands[PG_MOST_TEAM];
-    int changes, trials;
+    int changes, trials, doubts;
     double home_seconds; // that an evaluation took on the system's own device alone
     // Since the last look.
     int evaluations;
@@ -187,7 +191,8 @@ static void adapt(hybrid *self) {
     double hope = 0;
     for (int d = 0; d < team->count; d++) hope += better[d] * self->seconds[d];
     if (is_even || ++self->changes > MOST_HOPEFUL_CHANGES) hope = self->elapsed;
-    if (least < hope) {
+    self->doubts = least < hope ? self->doubts + 1 : 0;
+    if (self->doubts >= DOUBTS_TO_DROP || least < CLEARLY * hope) {
         for (int d = 0; d < team->count; d++) better[d] = d == quickest;
         is_even = team->shares[quickest] == 1;
     }

@@ -2,6 +2,8 @@
 #include "nbody/engine.h"
 #include "runtime/spawn.h"
 
+enum { MOST_WEIGHED = 1 << 30 }; // steps, so that their product with the bodies cannot overflow
+
 typedef struct {
     pg_engine *engine;
     int64_t steps;
@@ -37,7 +39,8 @@ pg_status pg_engine_spawn(pg_engine *engine, int64_t steps, const pg_spawning *s
                                .argument_size = sizeof(stretch),
                                .accesses = &(pg_access){engine->token, PG_UPDATE},
                                .access_count = 1,
-                               .iterations = steps},
+                               .iterations = (steps < MOST_WEIGHED ? steps : MOST_WEIGHED) *
+                                             engine->system.count},
                     spawning);
 }
 

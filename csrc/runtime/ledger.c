@@ -113,12 +113,15 @@ void pg_activity_record(const pg_activity *activity) {
     add(ledger, activity->label, &tally);
 }
 
-void pg_count_launch(pg_runtime *runtime) {
+bool pg_count_launch(pg_runtime *runtime, size_t groups) {
     pg_activity *activity = current;
-    if (activity && activity->runtime == runtime)
-        activity->tally.launches++;
-    else
+    if (!activity || activity->runtime != runtime) {
         atomic_fetch_add_explicit(&runtime->ledger.bare_launches, 1, memory_order_relaxed);
+        return false;
+    }
+    activity->tally.launches++;
+    activity->is_wide |= groups > 1;
+    return activity->is_confined;
 }
 
 void pg_count_copy(pg_runtime *runtime, const pg_device *device, const pg_copy *copy,

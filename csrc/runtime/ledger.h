@@ -30,6 +30,8 @@ typedef struct pg_activity {
     pg_tally tally;
     double start, body_seconds;
     bool in_body;
+    bool is_wide;     // it has launched more than one group
+    bool is_confined; // its launches keep to this thread
     struct pg_activity *outer;
 } pg_activity;
 
@@ -54,7 +56,7 @@ void pg_note_event(const pg_activity *activity, pg_event event);
 void pg_note_dependency(pg_runtime *runtime, uint64_t from, uint64_t to);
 
 // These are called without it.
-void pg_count_launch(pg_runtime *runtime);
+bool pg_count_launch(pg_runtime *runtime, size_t groups); // says whether it is confined
 void pg_count_copy(pg_runtime *runtime, const pg_device *device, const pg_copy *copy, double start);
 void pg_log(pg_runtime *runtime, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void pg_flush_log(pg_runtime *runtime);

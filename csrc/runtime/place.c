@@ -63,6 +63,7 @@ void pg_place_close(pg_place *place) {
     }
     backend->close(place->queue);
     pthread_mutex_destroy(&place->building);
+    free(place->crew.helpers);
     free(place);
 }
 
@@ -194,8 +195,12 @@ size_t pg_place_groups(const pg_place *place, size_t items, size_t cost) {
 }
 
 pg_status pg_place_launch(pg_place *place, const pg_launch *launch) {
-    pg_count_launch(place->runtime);
-    return place->device->backend->launch(place->queue, launch);
+    const pg_backend *backend = place->device->backend;
+    if (!pg_count_launch(place->runtime, launch->groups))
+        return backend->launch(place->queue, launch);
+    pg_launch confined = *launch;
+    confined.is_confined = true;
+    return backend->launch(place->queue, &confined);
 }
 
 pg_status pg_place_finish(pg_place *place) { return place->device->backend->finish(place->queue); }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "runtime/abreast.h"
 #include "runtime/coherence.h"
 
 enum { MOST_CONSIDERED = 32, PROBE_ITEMS = 1 << 16, PROBE_COST = 32 };
@@ -108,7 +109,10 @@ void pg_learn_speed(const pg_job *job) {
     // The first run includes building the kernel.
     if (speed->runs++ == 0) return;
     double measured = job->activity.body_seconds / job->work;
-    speed->seconds = speed->runs == 2 ? measured : 0.7 * speed->seconds + 0.3 * measured;
+    // A place that seems slow is not asked again, so one stall of the machine must not decide it.
+    speed->seconds = speed->runs == 2
+                         ? measured
+                         : 0.7 * speed->seconds + 0.3 * fmin(measured, 4 * speed->seconds);
 }
 
 static double measured_speed(const pg_place *place, const pg_job *job) {
@@ -183,6 +187,13 @@ static pg_job *choose_floating(pg_place *place, double now, double *seconds) {
     return best;
 }
 
+void pg_assign(pg_job *job, pg_place *place) {
+    pg_dequeue(queue_of(job), job);
+    begin_turn(job);
+    job->lease.place = job->task.place = place;
+    job->activity.device = place->device;
+}
+
 pg_job *pg_take_job(pg_place *place) {
     pg_job *job = place->crew.ready.first;
     while (job && must_wait_its_turn(job)) job = job->after;
@@ -197,9 +208,8 @@ pg_job *pg_take_job(pg_place *place) {
     }
     if (!job) return NULL;
     if (pg_has_one_candidate(job) && place->crew.probed) place->crew.busy_until = pg_clock();
-    pg_dequeue(queue_of(job), job);
-    begin_turn(job);
-    job->lease.place = job->task.place = place;
-    job->activity.device = place->device;
+    job->activity.is_confined =
+        pg_can_work_abreast(place) && pg_has_one_candidate(job) && pg_leads_a_crowd(place, job);
+    pg_assign(job, place);
     return job;
 }

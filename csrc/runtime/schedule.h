@@ -22,6 +22,7 @@ typedef struct {
 } pg_bell;
 
 typedef struct {
+    struct pg_place *place;
     bool started;
     pthread_t thread;
     pg_bell bell;
@@ -38,14 +39,23 @@ typedef struct {
     int points;
 } pg_trust;
 
+// How the last job of a kind ran on a CPU.
+typedef struct {
+    uint64_t kind;
+    double seconds; // with all the threads that it can use
+    bool is_wide;   // it can use more than one
+} pg_shape;
+
 typedef struct {
     pg_worker computer, copier;
-    pg_job_queue ready;       // what only this place may run, most urgent first
-    pg_job *staged;           // its data is in, and it runs next
+    pg_worker *helpers; // a CPU has one for each further thread, started when it is first needed
+    pg_job_queue ready; // what only this place may run, most urgent first
+    pg_job *staged;     // its data is in, and it runs next
     struct pg_errand *errand; // offered to it, and not yet begun
     bool running, staging, dismissed, probed;
     double busy_until, probe_seconds;
     pg_speed speeds[PG_SPEEDS];
+    pg_shape shapes[PG_SPEEDS];
 } pg_crew;
 
 typedef struct {

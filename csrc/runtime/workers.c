@@ -6,6 +6,7 @@
 
 #include "backend/devices.h"
 #include "base/clock.h"
+#include "runtime/abreast.h"
 #include "runtime/failure.h"
 #include "runtime/placement.h"
 
@@ -57,10 +58,36 @@ static bool heed(pg_runtime *runtime, pg_bell *bell, double seconds) {
     return bell->rings != rings;
 }
 
+static pg_status start(pg_place *place, pg_worker *worker, void *(*work)(void *)) {
+    if (worker->started) return PG_OK;
+    worker->place = place;
+    int code = pthread_create(&worker->thread, NULL, work, worker);
+    if (code != 0)
+        return pg_fail(PG_DEVICE_FAILED, "cannot start a thread for %s: %s", place->device->id,
+                       strerror(code));
+    worker->started = true;
+    return PG_OK;
+}
+
+static void *help(void *worker);
+
+// Wakes or starts one helper, which calls the next in its turn. Without it the job just waits.
+static void call_helper(pg_place *place) {
+    if (!place->crew.helpers || !pg_job_for_helper(place)) return;
+    for (int k = 0; k < place->device->units - 1; k++) {
+        pg_worker *helper = &place->crew.helpers[k];
+        if (helper->started && !helper->bell.heeded) continue;
+        ring(&helper->bell);
+        start(place, helper, help);
+        return;
+    }
+}
+
 static void alert(pg_runtime *runtime, uint64_t places) {
     for (; places; places &= places - 1) {
-        pg_crew *crew = &runtime->places[__builtin_ctzll(places)]->crew;
-        ring(crew->running ? &crew->copier.bell : &crew->computer.bell);
+        pg_place *place = runtime->places[__builtin_ctzll(places)];
+        ring(place->crew.running ? &place->crew.copier.bell : &place->crew.computer.bell);
+        call_helper(place);
     }
 }
 
@@ -126,6 +153,7 @@ static void compute(pg_runtime *runtime, pg_job *job) {
     pg_status status = pg_lease_work(&job->lease, &job->task, &job->activity);
     pg_lock(runtime);
     if (status == PG_OK && !pg_has_one_candidate(job)) pg_learn_speed(job);
+    if (status == PG_OK && pg_can_work_abreast(job->lease.place)) pg_learn_shape(job);
     status = pg_lease_end(&job->lease, status);
     for (int k = 0; status == PG_OK && k < job->lease.count; k++) {
         const pg_use *use = &job->lease.uses[k];
@@ -135,8 +163,8 @@ static void compute(pg_runtime *runtime, pg_job *job) {
     finish(runtime, job, status);
 }
 
-static void *compute_jobs(void *argument) {
-    pg_place *place = argument;
+static void *compute_jobs(void *worker) {
+    pg_place *place = ((pg_worker *)worker)->place;
     pg_runtime *runtime = place->runtime;
     pg_crew *crew = &place->crew;
     pg_lock(runtime);
@@ -156,6 +184,7 @@ static void *compute_jobs(void *argument) {
         if (job) {
             crew->running = true;
             ring(&crew->copier.bell);
+            call_helper(place);
             compute(runtime, job);
             crew->running = false;
         } else {
@@ -168,8 +197,8 @@ static void *compute_jobs(void *argument) {
     return NULL;
 }
 
-static void *copy_ahead(void *argument) {
-    pg_place *place = argument;
+static void *copy_ahead(void *worker) {
+    pg_place *place = ((pg_worker *)worker)->place;
     pg_runtime *runtime = place->runtime;
     pg_crew *crew = &place->crew;
     pg_lock(runtime);
@@ -188,14 +217,24 @@ static void *copy_ahead(void *argument) {
     return NULL;
 }
 
-static pg_status start(pg_place *place, pg_worker *worker, void *(*work)(void *)) {
-    if (worker->started) return PG_OK;
-    int code = pthread_create(&worker->thread, NULL, work, place);
-    if (code != 0)
-        return pg_fail(PG_DEVICE_FAILED, "cannot start a thread for %s: %s", place->device->id,
-                       strerror(code));
-    worker->started = true;
-    return PG_OK;
+static void *help(void *worker) {
+    pg_worker *helper = worker;
+    pg_place *place = helper->place;
+    pg_runtime *runtime = place->runtime;
+    pg_lock(runtime);
+    while (!place->crew.dismissed) {
+        pg_job *job = pg_job_for_helper(place);
+        if (!job) {
+            heed(runtime, &helper->bell, 0);
+            continue;
+        }
+        job->activity.is_confined = true;
+        pg_assign(job, place);
+        call_helper(place);
+        if (stage(runtime, job)) compute(runtime, job);
+    }
+    pg_unlock(runtime);
+    return NULL;
 }
 
 pg_status pg_start_workers(pg_place *place) {
@@ -206,6 +245,11 @@ pg_status pg_start_workers(pg_place *place) {
     pthread_once(&once, watch_forks);
     if (!graph->has_workers) graph->has_workers = true; // workers read it with no lock
     graph->forks = forks;
+    if (pg_can_work_abreast(place) && !place->crew.helpers) {
+        PG_TRY(PG_NEW(place->crew.helpers, place->device->units - 1));
+        for (int k = 0; k < place->device->units - 1; k++)
+            pthread_cond_init(&place->crew.helpers[k].bell.condition, NULL);
+    }
     PG_TRY(start(place, &place->crew.computer, compute_jobs));
     if (pg_memory_of(place)) PG_TRY(start(place, &place->crew.copier, copy_ahead));
     pg_lock(place->runtime);
@@ -214,18 +258,24 @@ pg_status pg_start_workers(pg_place *place) {
     return PG_OK;
 }
 
+static void dismiss(pg_runtime *runtime, pg_worker *worker) {
+    pg_lock(runtime);
+    bool started = worker->started;
+    if (started) worker->place->crew.dismissed = true;
+    worker->started = false;
+    ring(&worker->bell);
+    pg_unlock(runtime);
+    if (started) pthread_join(worker->thread, NULL);
+}
+
 void pg_end_workers(pg_runtime *runtime) {
     for (int i = 0; i < PG_MOST_DEVICES; i++) {
-        if (!runtime->places[i]) continue;
-        pg_crew *crew = &runtime->places[i]->crew;
-        pg_lock(runtime);
-        crew->dismissed = true;
-        ring(&crew->computer.bell);
-        ring(&crew->copier.bell);
-        pg_unlock(runtime);
-        if (crew->computer.started) pthread_join(crew->computer.thread, NULL);
-        if (crew->copier.started) pthread_join(crew->copier.thread, NULL);
-        crew->computer.started = crew->copier.started = false;
+        pg_place *place = runtime->places[i];
+        if (!place) continue;
+        dismiss(runtime, &place->crew.computer);
+        dismiss(runtime, &place->crew.copier);
+        for (int k = 0; place->crew.helpers && k < place->device->units - 1; k++)
+            dismiss(runtime, &place->crew.helpers[k]);
     }
 }
 

@@ -1,5 +1,6 @@
 // The threads that run jobs. A place has one that computes and, if it has memory of its own, one
-// that meanwhile copies in the data of its next job.
+// that meanwhile copies in the data of its next job. A CPU also has helpers, for jobs that run
+// abreast.
 #ifndef PG_WORKERS_H
 #define PG_WORKERS_H
 

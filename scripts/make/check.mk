@@ -29,8 +29,9 @@ test: all spec-support spec-host
 # For this machine's best instruction set, and one device of each backend: the others run the same
 # host code. The rock's specs make a build of their own, so they are left out.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
+# Up to gcc 13, LeakSanitizer may crash on a module's thread-local storage if it intercepts that.
 SANITIZED = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
-  ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0 \
+  ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0:verify_asan_link_order=0 \
   LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0
 BEST_ISA = $(shell LUA_CPATH_5_4='$(BUILD)/lib/?.so' \
   $(LUA) -e 'print(require("perigee.core").device.instruction_sets()[1])')
@@ -40,10 +41,11 @@ sanitize: all
 	  CFLAGS='-O1 -g1 $(SANITIZERS)' KERNEL_FLAGS= BUSTED_FLAGS=--exclude-tags=rock \
 	  TEST_ENVIRONMENT='$(SANITIZED)'
 
-# ThreadSanitizer cannot see inside libgomp or an OpenCL driver, so teams have one thread and the
-# checking devices stand in for OpenCL.
+# ThreadSanitizer cannot see inside libgomp or an OpenCL driver, so teams are limited to one thread
+# and the checking devices stand in for OpenCL.
 sanitize-threads: $(BUILD)/threads/bin/lua5.4
-	PATH='$(abspath $(<D))':"$$PATH" OMP_NUM_THREADS=1 OCL_ICD_VENDORS=$(<D)/none \
+	PATH='$(abspath $(<D))':"$$PATH" OMP_NUM_THREADS=3 OMP_THREAD_LIMIT=1 \
+	  OCL_ICD_VENDORS=$(<D)/none \
 	  TSAN_OPTIONS=halt_on_error=1 $(MAKE) test BUILD=$(BUILD)/threads ISAS=baseline KERNEL_FLAGS= \
 	  CFLAGS='-O1 -g1 -fsanitize=thread' SPECS=spec/runtime \
 	  BUSTED_FLAGS=--exclude-tags=opencl,interpreter,physics

@@ -127,6 +127,33 @@ describe("kernels as tasks", function()
     assert.equal(500505, total[1])
   end)
 
+  it("run abreast on the threads of cpu, with the same bits as one by one", function()
+    local output = child.output(child.lua([[
+      local perigee = require "perigee"
+      local support = require "spec.runtime.support"
+      local chain = perigee.kernel(function(x)
+        for i = 2, #x do x[i] = math.sin(x[i] + x[i - 1]) end
+        return x[#x]
+      end)
+      local total = perigee.kernel(function(x)
+        local sum = 0.0
+        for i = 1, #x do sum = sum + x[i] end
+        return sum
+      end)
+      for _, kernel in ipairs{chain, total} do
+        local x = perigee.random({24, 200000}, {seed = 1, device = "cpu"})
+        local expected, futures = x:copy(), {}
+        local slices = support.traced(function()
+          perigee.task{kernel, x:copy()[1]}:wait()
+          for row = 1, #x do futures[row] = kernel:spawn(x[row]) end
+        end)
+        for row = 1, #x do assert(futures[row]:wait() == kernel(expected[row])) end
+        if kernel == chain then print(#support.select(slices, "row", "cpu (2)") > 0) end
+      end
+    ]], { env = { OMP_NUM_THREADS = 3 } }))
+    assert.equal("true\n", output)
+  end)
+
   it("are not split unless their loop is parallel", function()
     local scan = perigee.kernel(function(x)
       for i = 2, #x do

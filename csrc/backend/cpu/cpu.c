@@ -92,7 +92,7 @@ static void discard(pg_queue *queue, pg_kernel *kernel) { (void)queue, (void)ker
 
 static pg_status launch_kernel(pg_queue *queue, const pg_launch *launch) {
     pg_run_groups((pg_entry *)launch->kernel, launch->arguments, launch->groups,
-                  queue->device->units);
+                  launch->is_confined ? 1 : queue->device->units);
     return PG_OK;
 }
 

@@ -341,8 +341,8 @@ describe("taskloop", function()
     assert.same({ 1, 1 }, { a:min(), a:max() })
   end)
 
-  -- A busy machine can spoil a measurement, so the nearest of a few counts. Each has its own kind of
-  -- task, whose speeds are learnt afresh.
+  -- A busy machine can spoil a measurement, so the nearest of a few counts. Each has its own kind
+  -- of task, whose speeds are learnt afresh.
   local function tasks_on_first(delay, ideal, operations)
     local a, nearest = on_host(6000), math.huge
     mischief("checking:1", "launch", { delay = delay })

@@ -3,20 +3,36 @@
 #include "dialect/precision.h"
 #include "random/philox.h"
 
-// Noise goes by a body's row in the user's order, so sorting and threads do not change it.
+// Noise goes by a body's row in the user's order, so sorting and threads do not change it. A CPU
+// takes each stage for many bodies in turn: as one chain, it is too long to overlap with the next.
 KERNEL void langevin(GLOBAL state *velocity, GLOBAL const state *mobility, GLOBAL const i32 *index,
                      GIVEN(langevin_values)) {
+    enum { CHUNK = GROUP_SIZE == 1 ? 256 : 1 };
     const langevin_values job = *given;
     const state memory = AS_STATE(job.memory);
-    GLOBAL state *x = velocity, *y = x + job.stride, *z = y + job.stride;
-    FOR_EACH (i, job.count) {
-        const random_bits bits = philox(job.seed, job.stream, (u32)index[i]);
-        const normal_pair_f32 some = normals_f32(bits.a, bits.b),
-                              more = normals_f32(bits.c, bits.d);
-        const state noise = AS_STATE(job.noise) * sqrt(mobility[i]);
-        x[i] = mul_add(noise, (state)some.first, memory * x[i]);
-        y[i] = mul_add(noise, (state)some.second, memory * y[i]);
-        z[i] = mul_add(noise, (state)more.first, memory * z[i]);
+    const i64 end = share_start(job.count, GROUP + 1, GROUPS);
+    for (i64 first = share_start(job.count, GROUP, GROUPS) + LANE; first < end;
+         first += CHUNK * GROUP_SIZE) {
+        const int count = (int)LESSER(end - first, CHUNK);
+        u32 bits[4][CHUNK];
+        f32 normal[4][CHUNK];
+        for (int k = 0; k < count; k++) {
+            const random_bits drawn = philox(job.seed, job.stream, (u32)index[first + k]);
+            bits[0][k] = drawn.a, bits[1][k] = drawn.b, bits[2][k] = drawn.c, bits[3][k] = drawn.d;
+        }
+        for (int pair = 0; pair < 4; pair += 2)
+            for (int k = 0; k < count; k++) {
+                const normal_pair_f32 two = normals_f32(bits[pair][k], bits[pair + 1][k]);
+                normal[pair][k] = two.first, normal[pair + 1][k] = two.second;
+            }
+        INDEPENDENT for (int k = 0; k < count; k++) {
+            const state noise = AS_STATE(job.noise) * sqrt(mobility[first + k]);
+            UNROLL
+            for (int axis = 0; axis < 3; axis++) {
+                GLOBAL state *v = velocity + axis * job.stride + first + k;
+                *v = mul_add(noise, (state)normal[axis][k], memory * *v);
+            }
+        }
     }
 }
 EXPORT_KERNEL(langevin, 3)

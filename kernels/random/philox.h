@@ -12,19 +12,20 @@ typedef struct {
     u32 a, b, c, d;
 } random_bits;
 
+// The words stay 64 bits wide until the end, so that vectors of them need no shuffles. Only their
+// low halves count.
 INLINE random_bits philox(u64 seed, u64 stream, u64 index) {
-    random_bits x = {(u32)index, (u32)(index >> 32), (u32)stream, (u32)(stream >> 32)};
-    u32 low_key = (u32)seed, high_key = (u32)(seed >> 32);
+    u64 a = index, b = index >> 32, c = stream, d = stream >> 32;
+    u64 low_key = seed, high_key = seed >> 32;
     UNROLL
     for (int pass = 0; pass < 10; pass++) {
-        u64 first = (u64)x.a * 0xD2511F53U, second = (u64)x.c * 0xCD9E8D57U;
-        x.a = (u32)(second >> 32) ^ x.b ^ low_key;
-        x.b = (u32)second;
-        x.c = (u32)(first >> 32) ^ x.d ^ high_key;
-        x.d = (u32)first;
+        const u64 first = (a & 0xFFFFFFFFU) * 0xD2511F53U, second = (c & 0xFFFFFFFFU) * 0xCD9E8D57U;
+        a = second >> 32 ^ b ^ low_key, b = second;
+        c = first >> 32 ^ d ^ high_key, d = first;
         low_key += 0x9E3779B9U;
         high_key += 0xBB67AE85U;
     }
+    const random_bits x = {(u32)a, (u32)b, (u32)c, (u32)d};
     return x;
 }
 

@@ -196,7 +196,8 @@ static void infer_from_top(lua_State *L, pg_lua_clauses *clauses, int declared) 
     const pg_view *view = pg_lua_open_array(L, -1);
     for (int k = 0; view && k < declared; k++)
         if (clauses->clauses[k].view.storage == view->storage) view = NULL;
-    if (view) add_clause(L, clauses, view, PG_INOUT);
+    if (view)
+        add_clause(L, clauses, view, pg_storage_is_sealed(view->storage) ? PG_INPUT : PG_INOUT);
     lua_pop(L, 1);
 }
 

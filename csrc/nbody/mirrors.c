@@ -90,14 +90,12 @@ static pg_status fill(pg_engine *engine, pg_field field) {
     return status;
 }
 
-static pg_status refresh(void *owner, pg_storage *storage, bool writes) {
+static pg_status refresh(void *owner, pg_storage *storage) {
     pg_engine *engine = owner;
     PG_TRY(pg_engine_await(engine));
     if (storage == engine->position.view.storage) return fill(engine, PG_POSITION);
     if (storage == engine->velocity.view.storage) return fill(engine, PG_VELOCITY);
-    if (!writes) return fill(engine, PG_FORCE);
-    return pg_fail(PG_INVALID, "sim.force follows from the positions and cannot be written; "
-                               "change sim.velocity, or a copy of the forces");
+    return fill(engine, PG_FORCE);
 }
 
 pg_status pg_engine_mirror(pg_engine *engine, pg_field field, const pg_view **view) {
@@ -107,6 +105,10 @@ pg_status pg_engine_mirror(pg_engine *engine, pg_field field, const pg_view **vi
     PG_TRY(pg_storage_create(engine->runtime, pg_field_dtype(&engine->system, field), 2,
                              (int64_t[]){engine->system.count, 3}, &mirror->view));
     pg_storage_set_producer(mirror->view.storage, (pg_producer){refresh, engine});
+    if (field == PG_FORCE)
+        pg_storage_seal(mirror->view.storage,
+                        "sim.force follows from the positions and cannot be written; change "
+                        "sim.velocity, or a copy of the forces");
     mirror->stale = true;
     mirror->version = pg_storage_version(mirror->view.storage);
     return PG_OK;
@@ -122,8 +124,8 @@ pg_status pg_engine_fill_mirror(pg_engine *engine, pg_field field) {
                                               .access_count = 1});
 }
 
-static pg_status refuse(void *owner, pg_storage *storage, bool writes) {
-    (void)owner, (void)storage, (void)writes;
+static pg_status refuse(void *owner, pg_storage *storage) {
+    (void)owner, (void)storage;
     return pg_fail(PG_INVALID, "this array's simulation was closed when it could not be filled");
 }
 
@@ -134,6 +136,7 @@ void pg_engine_detach_mirrors(pg_engine *engine) {
         pg_storage *storage = mirror->view.storage;
         if (!storage) continue;
         pg_storage_set_producer(storage, (pg_producer){0});
+        pg_storage_seal(storage, NULL);
         if (pg_storage_is_shared(storage) && fill(engine, mirrored[k]) != PG_OK)
             pg_storage_set_producer(storage, (pg_producer){refuse, NULL});
         pg_storage_release(storage);
@@ -153,8 +156,8 @@ void pg_engine_take_mirrors(pg_engine *engine, pg_engine *from) {
     }
 }
 
-static pg_status refuse_migrated(void *owner, pg_storage *storage, bool writes) {
-    (void)owner, (void)storage, (void)writes;
+static pg_status refuse_migrated(void *owner, pg_storage *storage) {
+    (void)owner, (void)storage;
     return pg_fail(PG_INVALID, "bodies have changed ranks since this array was taken from its "
                                "simulation; take it again, or keep a copy");
 }

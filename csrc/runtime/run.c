@@ -7,11 +7,12 @@
 enum { FEW_ACCESSES = 8, BLOCK_BYTES = 64 << 10 };
 
 static pg_status refresh(pg_storage *storage, bool writes) {
+    if (storage->refreshing) return PG_OK;
     if (writes && storage->seal) return pg_fail(PG_INVALID, "%s", storage->seal);
-    if (!storage->producer.refresh || storage->refreshing) return PG_OK;
+    if (!storage->producer.refresh) return PG_OK;
     storage->refreshing = true;
     const pg_spawning *spawning = pg_set_spawning(storage->runtime, NULL);
-    pg_status status = storage->producer.refresh(storage->producer.owner, storage, writes);
+    pg_status status = storage->producer.refresh(storage->producer.owner, storage);
     pg_set_spawning(storage->runtime, spawning);
     storage->refreshing = false;
     return status;

@@ -100,3 +100,5 @@ void pg_storage_set_producer(pg_storage *storage, pg_producer producer) {
 }
 
 void pg_storage_seal(pg_storage *storage, const char *reason) { storage->seal = reason; }
+
+bool pg_storage_is_sealed(const pg_storage *storage) { return storage->seal != NULL; }

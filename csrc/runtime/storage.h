@@ -31,15 +31,16 @@ uint64_t pg_storage_version(const pg_storage *storage);
 // before any access to the storage is submitted, except those that it submits itself. It brings
 // the storage up to date, or refuses the access.
 typedef struct {
-    pg_status (*refresh)(void *owner, pg_storage *storage, bool writes);
+    pg_status (*refresh)(void *owner, pg_storage *storage);
     void *owner;
 } pg_producer;
 
 // A zeroed producer detaches the present one.
 void pg_storage_set_producer(pg_storage *storage, pg_producer producer);
 
-// From now on every write is refused with `reason`, which must outlive the storage.
+// Refuses all writes but its producer's with `reason`, which must outlive it. NULL ends that.
 void pg_storage_seal(pg_storage *storage, const char *reason);
+bool pg_storage_is_sealed(const pg_storage *storage);
 
 // Whether the host can read the view now, with no wait and no transfer.
 bool pg_view_is_at_hand(const pg_view *view);

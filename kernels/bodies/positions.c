@@ -1,13 +1,18 @@
 // Positions between the user's unwrapped N x 3 array and the engine's wrapped planes.
 #include "bodies/images.h"
 
+// A coordinate that the user left alone keeps the digits that unwrapping rounded away.
 KERNEL void take_positions(GLOBAL state *position, GLOBAL const state *image,
                            GLOBAL const i32 *index, GLOBAL const state *rows, GIVEN(cell_values)) {
     FOR_EACH (i, given->count) {
         UNROLL
-        for (int axis = 0; axis < 3; axis++)
+        for (int axis = 0; axis < 3; axis++) {
+            const state old = position[axis * given->stride + i];
+            const state written = rows[3 * (i64)index[i] + axis];
+            const state taken = displaced(written, image, given, i, axis, -1);
             position[axis * given->stride + i] =
-                displaced(rows[3 * (i64)index[i] + axis], image, given, i, axis, -1);
+                written == displaced(old, image, given, i, axis, 1) ? old : taken;
+        }
     }
 }
 EXPORT_KERNEL(take_positions, 4)

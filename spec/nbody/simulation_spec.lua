@@ -116,6 +116,22 @@ describe("a simulation", function()
     assert.equal(1, sim.pair.sigma)
   end)
 
+  it("goes on bit for bit when a task that is a Lua function has looked at it", function()
+    local bodies = nbody.lattice { cells = 5, spacing = 1.1, temperature = 1, seed = 1 }
+    local given = { bodies = bodies, pair = nbody.lennard_jones { cutoff = 2.5 } }
+    local seen <close> = simulation(given)
+    local unseen <close> = simulation(given)
+    local position, force, mass = seen.position, seen.force, seen.mass
+    local function look()
+      return position:norm() + force:norm() + mass:sum()
+    end
+    seen:run(20)
+    assert.equal(look(), perigee.spawn(look):wait())
+    seen:run(20)
+    unseen:run(40)
+    assert.same(unseen.velocity:totable(), seen.velocity:totable())
+  end)
+
   it("prints without waiting for its spawned steps", function()
     local sim <close> = simulation()
     sim:spawn(10)

@@ -114,7 +114,7 @@ local function keeps_its_drift(source)
   return control.conserves_momentum((class.open(source)))
 end
 
----Takes one more frame. Frames must be evenly spaced in time, and their positions unwrapped.
+---Takes one more frame. Frames must be evenly spaced in time.
 ---@param source perigee.Simulation|perigee.Bodies
 function Msd:add(source)
   frame.check_self(self, Msd)

@@ -5,9 +5,7 @@
 
 enum { CHAINS = 64, ROUNDS = 5 };
 
-static struct {
-    _Alignas(64) double value;
-} counters[CHAINS];
+static struct { _Alignas(64) double value; } counters[CHAINS];
 
 static double time_tasks(long count) {
     double start = omp_get_wtime();

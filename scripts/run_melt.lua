@@ -69,7 +69,8 @@ local function melt(world)
   end
   say_time("all", seconds)
   if world then
-    say("rank 0 sent %.1f messages and %.0f bytes a step", spent.messages / steps, spent.bytes_sent / steps)
+    local format = "rank 0 sent %.1f messages and %.0f bytes a step"
+    say(format, spent.messages / steps, spent.bytes_sent / steps)
   end
   if given.picture then sim:render(given.picture, { color = "speed" }) end
 end

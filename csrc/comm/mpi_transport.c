@@ -21,7 +21,7 @@ struct pg_shipment {
     } pieces[];
 };
 
-static _Noreturn void abort_job(const char *message) {
+__attribute__((noreturn)) static void abort_job(const char *message) {
     fflush(stdout);
     fprintf(stderr, "perigee: rank %d of %d: %s\n", pg_mpi.rank, pg_mpi.size, message);
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);

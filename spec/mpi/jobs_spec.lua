@@ -17,7 +17,7 @@ support.describe("an MPI job", function()
   end)
 
   it("says so where perigee was built without MPI", function()
-    local result = child.lua 'require "perigee"; package.cpath = ""; require "perigee.mpi".run(print)'
+    local result = child.lua 'local m = require "perigee.mpi"; package.cpath = ""; m.run(print)'
     assert.matches("built without MPI", result.err)
   end)
 
@@ -33,11 +33,21 @@ support.describe("an MPI job", function()
       print(pcall(world.barrier, world))
       print(pcall(sim.measure, sim))
       print(pcall(mpi.run, print))]]))
-    assert.matches("running already\nfalse\toops\n.*has ended.*\n.*has ended\n.*cannot start again", out)
+    assert.matches("running already\nfalse\toops\n", out)
+    assert.matches("has ended.*\n.*has ended\n.*cannot start again", out)
   end)
 
   for name, ending in pairs {
-    ["an error on one rank"] = { 'error "the tea is cold"', "rank 1 of 2: [^\n]*job.lua:%d+: the tea is cold" },
+    ["an error on one rank"] = { 'error "cold tea"', "rank 1 of 2: [^\n]*job.lua:%d+: cold tea" },
+    ["an error while an exchange waits"] = {
+      [[local perigee = require "perigee"
+        local u = perigee.zeros(9)
+        perigee.offload({ device = "serial", inout = { u } }, function()
+          world:exchange { receive = u, from = 0 }
+          error "cold tea"
+        end)]],
+      "cold tea",
+    },
     ["a killed rank"] = { 'os.execute "sleep 0.05 && kill -9 $PPID &"', "signal 9" },
   } do
     it(("ends on %s, and leaves a whole checkpoint"):format(name), function()
@@ -51,7 +61,8 @@ support.describe("an MPI job", function()
             if world.rank == 1 and sim.step == 11 then %s end
           end }
         end)]]
-      local result = support.lua(2, source:format(folder:file "run.ckpt", ending[1]), { seconds = 60 })
+      source = source:format(folder:file "run.ckpt", ending[1])
+      local result = support.lua(2, source, { seconds = 60 })
       assert.is_true(not result.ok and result.code ~= TIMED_OUT)
       assert.matches(ending[2], result.err)
       local sim <close> = nbody.restore(folder:file "run.ckpt", { device = "cpu" })
@@ -73,7 +84,8 @@ support.describe("an MPI job", function()
     child.output(child.run { "sh", "-c", compile, folder:file "host" })
     local source = [[
       for k = 1, 2 do
-        assert(require("perigee.mpi").run(function(world, n) return world:allreduce(n) end, k) == 2 * k)
+        local sum = require("perigee.mpi").run(function(world, n) return world:allreduce(n) end, k)
+        assert(sum == 2 * k)
       end]]
     local out = child.output(support.run(2, { folder:file "host", source }))
     assert.equal(("the host still has 2 ranks\n"):rep(2), out)
@@ -100,7 +112,7 @@ support.describe("an MPI job", function()
   end)
 
   it("melts as one process does", function()
-    local words = { "run_melt.lua", "--cells", 5, "--steps", 40, "--every", 20, "--precision", "double" }
+    local words = { "run_melt.lua", "--cells=5", "--steps=40", "--every=20", "--precision=double" }
     local table_of_steps = "\n +0 .-\n\n"
     local alone = assert(child.output(child.script(words)):match(table_of_steps))
     words[#words + 1] = "--mpi"

@@ -21,12 +21,15 @@ support.describe("a simulation with comm", function()
   it("goes from checkpoint to checkpoint on other numbers of ranks", function()
     local folder <close> = files.temporary()
     local path = folder:file "run.ckpt"
-    local alone <close> = nbody.simulation(common.melt { thermostat = nbody.langevin { temperature = 1, seed = 5 } })
+    local bath = nbody.langevin { temperature = 1, seed = 5 }
+    local alone <close> = nbody.simulation(common.melt { thermostat = bath })
     alone:run(10)
     alone:save(path)
     for _, ranks in ipairs { 3, 2 } do
-      local body = 'local sim = nbody.restore(%q, {comm = world, device = "cpu"}); sim:run(20); sim:save(%q)'
-      run(ranks, body, path, path)
+      run(ranks, [[
+        local sim = nbody.restore(%q, { comm = world, device = "cpu" })
+        sim:run(20)
+        sim:save(%q)]], path, path)
     end
     alone:run(40)
     local restored <close> = nbody.restore(path, { device = "cpu" })
@@ -47,7 +50,8 @@ support.describe("a simulation with comm", function()
       local most = world:allreduce(peak() - before, "max")
       if world.rank == 0 then print(most) end]]
     local one, two, eight = tonumber(run(1, body)), tonumber(run(2, body)), tonumber(run(8, body))
-    assert.is_true(two < 0.75 * one and eight < 0.3 * one, ("%d, %d and %d KiB"):format(one, two, eight))
+    local peaks = ("%d, %d and %d KiB"):format(one, two, eight)
+    assert.is_true(two < 0.75 * one and eight < 0.3 * one, peaks)
   end)
 
   it("has no data race or bad access under Oclgrind", function()
@@ -60,8 +64,9 @@ support.describe("a simulation with comm", function()
       sim:run(1)
       assert(sim:timing().searches == 2)
       sim:set { box = false, pair = nbody.lennard_jones {} }]])
-    local each = 'exec oclgrind --data-races --check-api --log "$0.$OMPI_COMM_WORLD_RANK" lua5.4 "$0"'
-    child.output(support.run(2, { "sh", "-c", each, script }, { env = { PERIGEE_GROUP_SIZES = false } }))
+    local each = 'oclgrind --data-races --check-api --log "$0.$OMPI_COMM_WORLD_RANK" lua5.4 "$0"'
+    local env = { PERIGEE_GROUP_SIZES = false }
+    child.output(support.run(2, { "sh", "-c", each, script }, { env = env }))
     assert.equal("", folder:read "job.lua.0" .. folder:read "job.lua.1")
   end)
 end)

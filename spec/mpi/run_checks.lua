@@ -8,7 +8,9 @@ require("perigee.mpi").run(function(world)
     local passed, message = pcall(body, world, folder)
     local outcome = "passed"
     for rank, its in ipairs(world:allgather(passed or tostring(message))) do
-      if its ~= true and outcome == "passed" then outcome = ("rank %d: %s"):format(rank - 1, its) end
+      if its ~= true and outcome == "passed" then
+        outcome = ("rank %d: %s"):format(rank - 1, its)
+      end
     end
     lines[#lines + 1] = ("[%q] = %q,\n"):format(name, outcome)
   end, world.size)

@@ -24,7 +24,7 @@ function support.describe(name, body)
   end)
 end
 
--- Runs a command on each rank. The options are those of spec.support.child.
+-- Runs a command on each rank. The options are `env` and `seconds`.
 function support.run(ranks, command, options)
   options = options or {}
   local env = {}
@@ -36,7 +36,7 @@ function support.run(ranks, command, options)
   local preload = "LD_PRELOAD=" .. (os.getenv "PERIGEE_SPEC_PRELOAD" or "")
   local words = { "mpirun", "--oversubscribe", "--bind-to", "none", "-np", ranks, "env", preload }
   table.move(command, 1, #command, #words + 1, words)
-  return child.with_perigee(words, { env = env, folder = options.folder, seconds = options.seconds or 600 })
+  return child.with_perigee(words, { env = env, seconds = options.seconds or 500 })
 end
 
 function support.lua(ranks, source, options)

@@ -20,8 +20,8 @@ pg_status pg_halo_create(pg_halo *halo, const pg_law *law, pg_precision arithmet
 void pg_halo_free(pg_halo *halo, const pg_system *system) {
     pg_method_destroy(&halo->border, &halo->method);
     pg_system_destroy(&halo->border);
-    pg_hold *holds[] = {&halo->list, &halo->rim, &halo->records, &halo->natures, &halo->rows};
-    for (size_t k = 0; k < PG_COUNT_OF(holds); k++) pg_hold_free(system, holds[k]);
+    pg_hold *holds[] = {&halo->list, &halo->rim, &halo->records, &halo->natures, &halo->rows, NULL};
+    for (pg_hold **hold = holds; *hold; hold++) pg_hold_free(system, *hold);
     free(halo->law.table);
     free(halo->links);
     free(halo->parcels);

@@ -75,8 +75,8 @@ local function fill_shape(size, wanted)
   end
   local factors = even_factors(left, #free, left)
     or fail("%s: %d ranks do not fill a grid of %s", WHAT, size, table.concat(shape, "x"))
-  for k, axis in ipairs(free) do
-    shape[axis] = factors[k]
+  for k, factor in ipairs(factors --[[@as integer[] ]]) do
+    shape[free[k]] = factor
   end
   return shape
 end
@@ -96,7 +96,9 @@ local RULES = {
 ---@return perigee.Cartesian
 return function(world, given)
   given = options.check(WHAT, given, RULES)
-  if not given.shape == not given.dimensions then fail("%s: give dimensions or shape", WHAT) end
+  if (given.shape == nil) == (given.dimensions == nil) then
+    fail("%s: give either dimensions or shape", WHAT)
+  end
   local axes, wanted = given.dimensions or #given.shape, {}
   if axes < 1 or axes > MOST_AXES then fail("%s: a grid has 1 to %d axes", WHAT, MOST_AXES) end
   for axis = 1, axes do

@@ -36,8 +36,8 @@ end
 ---@param world any
 ---@return perigee.Transport
 function worlds.transport(world)
-  return transports[world]
-    or fail("expected the world of mpi.run, not %s; call methods with a colon", options.describe(world))
+  local format = "expected the world of mpi.run, not %s; call methods with a colon"
+  return transports[world] or fail(format, options.describe(world))
 end
 
 ---Waits for every rank. All raise an error if one has a `failure`, or is in another `call`.

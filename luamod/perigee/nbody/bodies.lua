@@ -359,8 +359,8 @@ function bodies.of(what, source)
   return copy
 end
 
----A checked copy of what does not move. A field that is one number, or that counts the bodies, takes
----no memory until it is read.
+---A checked copy of what does not move. A field that is one number, or that counts the bodies,
+---takes no memory until it is read.
 ---@param what string
 ---@param self perigee.Bodies
 ---@param system perigee.Units

@@ -8,7 +8,8 @@ local perigee = require "perigee"
 
 local function check_forces(world, case, device, precision)
   local given = { bodies = case.bodies, pair = nbody.lennard_jones(case.law), units = case.units }
-  local sim <close> = common.shared(world, common.with(given, { device = device, precision = precision }))
+  given.device, given.precision = device, precision
+  local sim <close> = common.shared(world, given)
   local found, parts = sim:measure(), world:gather { sim.id:totable(), sim.force:totable() }
   if not parts then return end
   local force = {}
@@ -17,7 +18,8 @@ local function check_forces(world, case, device, precision)
       force[id] = part[2][k]
     end
   end
-  local alone <close> = nbody.simulation(common.with(given, { device = "cpu", precision = "double" }))
+  given.device, given.precision = "cpu", "double"
+  local alone <close> = nbody.simulation(given)
   local expected = alone:measure()
   assert.close(alone.force, force, pairs_of.force_tolerance[precision])
   assert.close(expected.potential, found.potential, pairs_of.energy_tolerance[precision])
@@ -35,8 +37,8 @@ end
 
 local function in_box(box_of, more)
   local crystal = common.crystal(more)
-  local side = crystal.box.vectors[1][1]
-  return nbody.bodies { position = crystal.position, velocity = crystal.velocity, box = box_of(side) }
+  local box = box_of(crystal.box.vectors[1][1])
+  return nbody.bodies { position = crystal.position, velocity = crystal.velocity, box = box }
 end
 
 local function with_test_bodies()
@@ -59,7 +61,8 @@ local SYSTEMS = {
     }
   end },
   { "domains thinner than the cutoff", function()
-    return { bodies = common.crystal { cells = 2 }, pair = nbody.lennard_jones { cutoff = 4, shift = "force" } }
+    local law = nbody.lennard_jones { cutoff = 4, shift = "force" }
+    return { bodies = common.crystal { cells = 2 }, pair = law }
   end },
   { "a droplet that flies through empty domains", function()
     local droplet = in_box(function()
@@ -72,7 +75,8 @@ local SYSTEMS = {
     return { bodies = common.crystal { periodic = false } }
   end },
   { "all pairs", function()
-    return { bodies = common.crystal { cells = 3, periodic = false }, pair = nbody.lennard_jones {} }
+    local bodies = common.crystal { cells = 3, periodic = false }
+    return { bodies = bodies, pair = nbody.lennard_jones {} }
   end },
   { "gravity with test bodies", function()
     return { bodies = with_test_bodies(), pair = nbody.gravity { softening = 0.05 } }
@@ -83,11 +87,12 @@ return function(check, ranks)
   for _, device in ipairs { "cpu", "opencl", ranks == 3 and "checking" or nil } do
     for _, method in ipairs { "cutoff", "all_pairs" } do
       for _, case in ipairs(sorted(cases[method])) do
-        check(("has the forces by %s for %s on %s"):format(method, case.name, device), function(world)
+        check(("finds %s forces for %s on %s"):format(method, case.name, device), function(world)
           check_forces(world, case, device, "double")
           if device ~= "cpu" and ranks ~= 2 then return end
+          local one_kind = device == "opencl" and "opencl:1" or device
           for k = 2, case.wide and 2 or 3 do
-            check_forces(world, case, device == "opencl" and "opencl:1" or device, pairs_of.precisions[k])
+            check_forces(world, case, one_kind, pairs_of.precisions[k])
           end
         end)
       end

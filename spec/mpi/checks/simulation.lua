@@ -92,7 +92,8 @@ local function studies(check)
   end)
 
   check("keeps every body over many migrations, however the run is split", function(world)
-    local given = melt { precision = "mixed", thermostat = nbody.langevin { temperature = 3, seed = 1 } }
+    local bath = nbody.langevin { temperature = 3, seed = 1 }
+    local given = melt { precision = "mixed", thermostat = bath }
     local whole <close>, split = common.shared(world, given), common.shared(world, given)
     local start = whole.id:totable()
     whole:run(300)
@@ -106,11 +107,13 @@ local function studies(check)
 
   check("shares the first rank's seeds where none were given", function(world)
     local bodies = nbody.lattice { kind = "fcc", cells = 4, density = 0.8, temperature = 1.5 }
-    local sim <close> = common.shared(world, melt { bodies = bodies, thermostat = nbody.bussi { temperature = 1 } })
+    local given = melt { bodies = bodies, thermostat = nbody.bussi { temperature = 1 } }
+    local sim <close> = common.shared(world, given)
     assert.close(1.5, sim:measure().temperature, 1e-12)
     assert.within({ 0, 0, 0 }, sim:measure().momentum, 1e-10)
     assert.equal(world:broadcast(sim.thermostat.seed), sim.thermostat.seed)
-    local stars <close> = common.shared(world, { bodies = nbody.plummer { n = 50 }, pair = nbody.gravity() })
+    given = { bodies = nbody.plummer { n = 50 }, pair = nbody.gravity() }
+    local stars <close> = common.shared(world, given)
     assert.close(-0.25, stars:measure().total, 1e-10)
   end)
 
@@ -162,7 +165,8 @@ end
 local function refusals(check)
   check("refuses what does not work across ranks", function(world)
     fails("the tree does not work across ranks", function()
-      common.shared(world, { bodies = nbody.plummer { n = 9, seed = 1 }, pair = nbody.gravity { theta = 0.5 } })
+      local stars = nbody.plummer { n = 9, seed = 1 }
+      common.shared(world, { bodies = stars, pair = nbody.gravity { theta = 0.5 } })
     end)
     fails("does not work across ranks", function()
       common.shared(world, melt()):minimize()
@@ -178,7 +182,7 @@ local function refusals(check)
     end)
   end)
 
-  check("refuses arrays whose bodies have moved on, and forces that are out of date", function(world)
+  check("refuses arrays whose bodies have moved on, and stale forces", function(world)
     local sim <close> = common.shared(world, melt())
     local position = sim.position
     sim:run(40)

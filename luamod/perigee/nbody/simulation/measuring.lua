@@ -84,8 +84,8 @@ end
 ---@return table<string, number>
 function Simulation:timing()
   local _, engine = class.open(self)
-  local searches, search_seconds, force_seconds = engine:profile()
-  local found = { searches = searches, search_seconds = search_seconds, force_seconds = force_seconds }
+  local found = {}
+  found.searches, found.search_seconds, found.force_seconds = engine:profile()
   if self.comm then
     found.messages, found.bytes_sent, found.wait_seconds = core.sharing.traffic(engine)
   end

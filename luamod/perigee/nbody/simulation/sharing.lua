@@ -63,7 +63,7 @@ function sharing.divide(what, given, system)
     local own = bodies.resolve(all, system)
     return own, own
   end
-  if given.devices then fail("%s: devices does not go with comm; each rank has one device", what) end
+  if given.devices then fail("%s: devices does not go with comm; a rank has one device", what) end
   bodies.check(what, all)
   follow_first_seed(world, all)
   check_same(what, world, all)
@@ -102,7 +102,8 @@ end
 ---@param whole perigee.Array
 ---@return perigee.Array
 function sharing.own_rows(inside, whole)
-  return inside.settings.comm and core.sharing.pick(whole, core.sharing.rows(inside.engine)) or whole
+  if not inside.settings.comm then return whole end
+  return core.sharing.pick(whole, core.sharing.rows(inside.engine))
 end
 
 local MOST_SAMPLED = 4096

@@ -4,6 +4,7 @@ local class = require "perigee.nbody.simulation.class"
 local core = require "perigee.core"
 local sharing = require "perigee.nbody.simulation.sharing"
 
+---@class perigee.Simulation
 local Simulation = class.methods
 local state = {}
 

@@ -32,6 +32,13 @@ typedef struct {
     double *counts; // a histogram for each group
 } search;
 
+// One thread's histogram, and the pairs that wait to enter it.
+typedef struct {
+    double *counts;
+    double near[BATCH];
+    int64_t row[BATCH];
+} tally;
+
 static int compare_entries(const void *first, const void *second) {
     const entry *a = first, *b = second;
     if (a->column != b->column) return a->column < b->column ? -1 : 1;
@@ -68,28 +75,28 @@ static int compare_column(const void *key, const void *candidate) {
 
 // The pairs within the cutoff are gathered first, since a branch for each would be unpredictable.
 static void meet_body(const pg_distance_survey *survey, const double *x, const entry *other,
-                      const entry *end, double *counts) {
+                      const entry *end, int64_t first_row, tally *own) {
     const double cutoff2 = survey->cutoff * survey->cutoff,
                  scale = (double)survey->bins / survey->cutoff;
-    double near[BATCH];
-    int64_t type[BATCH];
+    double *near = own->near;
     while (other < end) {
         int found = 0;
         for (const entry *stop = end - other > BATCH ? other + BATCH : end; other < stop; other++) {
             const double apart[3] = {other->x[0] - x[0], other->x[1] - x[1], other->x[2] - x[2]};
-            near[found] = pg_dot3(apart, apart), type[found] = other->type;
+            near[found] = pg_dot3(apart, apart), own->row[found] = first_row + other->type;
             found += near[found] < cutoff2;
         }
         for (int k = 0; k < found; k++) {
             const int64_t bin = (int64_t)(sqrt(near[k]) * scale);
-            counts[type[k] * survey->bins + (bin < survey->bins ? bin : survey->bins - 1)]++;
+            own->counts[own->row[k] * survey->bins +
+                        (bin < survey->bins ? bin : survey->bins - 1)]++;
         }
     }
 }
 
 // `away` is in the given image. With `is_self`, only the bodies after each one count.
 static void meet_columns(const search *self, column home, column away, const double image[3],
-                         bool is_self, double *counts) {
+                         bool is_self, tally *own) {
     const pg_distance_survey *survey = self->survey;
     double shift[3] = {0};
     pg_cell_shift(&survey->cell, image, shift);
@@ -99,18 +106,17 @@ static void meet_columns(const search *self, column home, column away, const dou
         while (low < away.end && low->along < middle - self->window) low++;
         while (high < away.end && high->along <= middle + self->window) high++;
         const double x[3] = {body->x[0] - shift[0], body->x[1] - shift[1], body->x[2] - shift[2]};
-        meet_body(survey, x, is_self ? body + 1 : low, high,
-                  counts + body->type * survey->types * survey->bins);
+        meet_body(survey, x, is_self ? body + 1 : low, high, body->type * survey->types, own);
     }
 }
 
 // Of two opposite offsets, only one is taken.
-static void meet_neighbours(const search *self, column home, double *counts) {
-    const int64_t own[3] = {0, home.first->column / self->across[2],
-                            home.first->column % self->across[2]};
+static void meet_neighbours(const search *self, column home, tally *own) {
+    const int64_t here[3] = {0, home.first->column / self->across[2],
+                             home.first->column % self->across[2]};
     for (int64_t row = 0; row <= COLUMNS_A_CUTOFF; row++)
         for (int64_t place = row ? -COLUMNS_A_CUTOFF : 0; place <= COLUMNS_A_CUTOFF; place++) {
-            const int64_t at[3] = {0, own[1] + row, own[2] + place};
+            const int64_t at[3] = {0, here[1] + row, here[2] + place};
             double image[3];
             int64_t key = 0;
             for (int v = 1; v < 3; v++) {
@@ -122,7 +128,7 @@ static void meet_neighbours(const search *self, column home, double *counts) {
             const bool is_own = row == 0 && place == 0;
             for (int turn = is_own ? 0 : -1; away && turn <= 1; turn++) {
                 image[0] = turn;
-                meet_columns(self, home, *away, image, is_own && turn == 0, counts);
+                meet_columns(self, home, *away, image, is_own && turn == 0, own);
             }
         }
 }
@@ -134,9 +140,9 @@ static size_t histogram_size(const pg_distance_survey *survey) {
 static void count_share(const pg_argument *arguments, size_t group, size_t groups) {
     (void)groups;
     search *self = arguments->pointer;
+    tally own = {.counts = self->counts + group * histogram_size(self->survey)};
     for (int64_t k; (k = self->next_column++) < self->column_count;)
-        meet_neighbours(self, self->columns[k],
-                        self->counts + group * histogram_size(self->survey));
+        meet_neighbours(self, self->columns[k], &own);
 }
 
 static pg_status count_distances(search *self, double *counts) {

@@ -152,7 +152,7 @@ static pg_status iterate(pg_engine *engine, pg_descent *self) {
     PG_TRY(read_peak(system, self, &farthest));
     const double allowed = fmin(1, self->most_move / farthest);
     double amount = allowed;
-    point there;
+    point there = {0};
     self->iterations++;
     PG_TRY(search_line(engine, self, pull, &amount, &there));
     if (amount == 0) {

@@ -13,8 +13,13 @@ typedef struct {
 
 #ifdef __OPENCL_VERSION__
 
-#define two_to_the exp2
-#define natural_log log
+#if REAL_BYTES == 8
+#define bits_of JOIN(as_long, LANES)
+#define from_bits JOIN(as_double, LANES)
+#else
+#define bits_of JOIN(as_int, LANES)
+#define from_bits JOIN(as_float, LANES)
+#endif
 #define round_down floor
 #define sin_of sin
 #define cos_of cos
@@ -24,6 +29,9 @@ typedef struct {
 #define atan2_of atan2
 
 #else
+
+INLINE wholev bits_of(realv x) { return (wholev)x; }
+INLINE realv from_bits(wholev bits) { return (realv)bits; }
 
 #define BY_LANE(call)                                                                              \
     realv result;                                                                                  \
@@ -38,11 +46,21 @@ INLINE realv acos_of(realv x) { BY_LANE(acos(x[lane])); }
 INLINE realv atan2_of(realv y, realv x) { BY_LANE(atan2(y[lane], x[lane])); }
 INLINE realv round_down(realv x) { BY_LANE(floor(x[lane])); }
 
+#endif
+
+#if GROUP_SIZE > 1
+
+// A GPU has instructions for these.
+#define two_to_the exp2
+#define natural_log log
+
+#else
+
 enum { FRACTION_BITS = REAL_BYTES == 8 ? 52 : 23, EXPONENT_BIAS = REAL_BYTES == 8 ? 1023 : 127 };
 
-#if REAL_BYTES == 8
+#if defined(SIMD_AVX512_H) && REAL_BYTES == 8
 #define WIDEST(name) _mm512_##name##_pd
-#else
+#elif defined(SIMD_AVX512_H)
 #define WIDEST(name) _mm512_##name##_ps
 #endif
 
@@ -67,14 +85,14 @@ INLINE realv two_to_fraction(realv f) {
 }
 
 INLINE realv two_to_the(realv x) {
-#ifdef __AVX512DQ__
+#ifdef WIDEST
     return WIDEST(scalef)(two_to_fraction(WIDEST(reduce)(x, _MM_FROUND_TO_NEG_INF)), x);
 #else
     // The least and the greatest exponent make zero and infinity. NaN passes through.
     x = lesser(splat(EXPONENT_BIAS + (real)1.25), greater(splat((real)0.25 - EXPONENT_BIAS), x));
     const realv shifted = x - (real)0.5 + WHOLE_SHIFTER;
-    const wholev exponent = (wholev)shifted - (wholev)splat(WHOLE_SHIFTER) + EXPONENT_BIAS;
-    return two_to_fraction(x - (shifted - WHOLE_SHIFTER)) * (realv)(exponent << FRACTION_BITS);
+    const wholev exponent = bits_of(shifted) - bits_of(splat(WHOLE_SHIFTER)) + EXPONENT_BIAS;
+    return two_to_fraction(x - (shifted - WHOLE_SHIFTER)) * from_bits(exponent << FRACTION_BITS);
 #endif
 }
 
@@ -90,14 +108,14 @@ INLINE realv log_of_mantissa(realv m) {
 
 INLINE realv natural_log(realv x) {
     const realv log_of_two = splat((real)0.6931471805599453);
-#ifdef __AVX512DQ__
+#ifdef WIDEST
     const realv m = WIDEST(getmant)(x, _MM_MANT_NORM_p75_1p5, _MM_MANT_SIGN_nan);
     return fused(WIDEST(getexp)(x) - WIDEST(getexp)(m), log_of_two, log_of_mantissa(m));
 #else
-    const wholev bits = (wholev)x & ~(wholev)splat(-0.0f), above = bits - (wholev)splat(0.75f);
-    const realv m = (realv)(bits - (above & -((whole)1 << FRACTION_BITS)));
+    const wholev bits = bits_of(x) & ~bits_of(splat(-0.0f)), above = bits - bits_of(splat(0.75f));
+    const realv m = from_bits(bits - (above & -((whole)1 << FRACTION_BITS)));
     const realv exponent =
-        (realv)((above >> FRACTION_BITS) + (wholev)splat(WHOLE_SHIFTER)) - WHOLE_SHIFTER;
+        from_bits((above >> FRACTION_BITS) + bits_of(splat(WHOLE_SHIFTER))) - WHOLE_SHIFTER;
     const realv usual = fused(exponent, log_of_two, log_of_mantissa(m));
     const realv not_positive = choose(below(x, splat(0)), splat(NAN), x - (real)INFINITY);
     return choose(below(splat(0), x), choose(below(x, splat(INFINITY)), usual, x), not_positive);

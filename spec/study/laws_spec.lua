@@ -209,6 +209,30 @@ describe("nbody.pair", function()
     assert.within(0, sim.force:norm(), 1e-6)
   end)
 
+  it("runs in double a law with a pole at a seam, and asks for that seam", function()
+    local distances = {}
+    for k = 1, 200 do
+      distances[k] = 1.8 * 1.3 * (1 + (k - 100.5) * 2e-9)
+    end
+    local function smooth(r)
+      return (r ^ -4 - 1) * math.exp(1 / (r / 1.3 - 1.8))
+    end
+    local function guarded(r)
+      return r < 1.8 * 1.3 and smooth(r) or 0
+    end
+    local bodies, law = support.dimers(distances), nbody.pair { energy = guarded, cutoff = 3 }
+    assert.is_true(bound(law, bodies).needs_double)
+    local sim <close> = nbody.simulation { bodies = bodies, pair = law, device = "cpu", dt = 1 }
+    sim:run(2)
+    assert.equal(0, sim.force:norm())
+    assert.fails(function()
+      local function bare(r)
+        return math.exp(1 / (r - 2))
+      end
+      sim:set { pair = nbody.pair { energy = bare, cutoff = 2 } }
+    end, "give it a branch")
+  end)
+
   it("mixes a listed parameter as it is told", function()
     local bodies = support.dimers { 2 }
     bodies.type[2] = 2

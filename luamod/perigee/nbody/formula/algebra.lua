@@ -60,17 +60,19 @@ end
 ---@param powers table<perigee.formula.Atom, integer>
 ---@return perigee.formula.Monomial
 function Algebra:monomial(powers)
-  local monomial, key = { uniform = true }, { "*" }
+  local monomial, key = {}, { "*" }
   for atom, power in pairs(powers) do
     if power ~= 0 then monomial[#monomial + 1] = { atom = atom, power = power } end
   end
   table.sort(monomial, function(a, b)
     return a.atom.id < b.atom.id
   end)
+  local uniform = true
   for k, factor in ipairs(monomial) do
     key[k + 1] = factor.atom.id .. "^" .. factor.power
-    monomial.uniform = monomial.uniform and factor.atom.uniform
+    uniform = uniform and factor.atom.uniform
   end
+  monomial.uniform = uniform
   return self:intern(table.concat(key, " "), monomial)
 end
 
@@ -89,7 +91,7 @@ end
 ---@param terms perigee.formula.Term[]
 ---@return perigee.Formula
 function Algebra:sum(terms)
-  local numbers, sum, key = {}, { uniform = true }, { "+" }
+  local numbers, sum, key, uniform = {}, {}, { "+" }, true
   for _, term in ipairs(terms) do
     numbers[term.monomial] = (numbers[term.monomial] or 0.0) + term.number
   end
@@ -101,8 +103,9 @@ function Algebra:sum(terms)
   end)
   for k, term in ipairs(sum) do
     key[k + 1] = ("dj"):pack(term.number, term.monomial.id)
-    sum.uniform = sum.uniform and term.monomial.uniform
+    uniform = uniform and term.monomial.uniform
   end
+  sum.uniform = uniform
   sum.number = #sum == 0 and 0.0 or #sum == 1 and #sum[1].monomial == 0 and sum[1].number or nil
   return self:intern(table.concat(key), sum)
 end

@@ -70,7 +70,8 @@ end
 ---@param variable string
 ---@return perigee.Formula
 return function(A, formula, variable)
-  local known, derive = {}, nil
+  local known = {}
+  local derive
   local function of_atom(atom)
     if atom.uniform then return A.zero end
     if atom.op == "variable" then return atom.name == variable and A.one or A.zero end

@@ -5,7 +5,8 @@ local functions = require "perigee.nbody.formula.functions"
 ---@param inputs table<string, number>
 ---@return fun(formula: perigee.Formula): number?
 return function(inputs)
-  local known, evaluate = {}, nil
+  local known = {}
+  local evaluate
   local function of_atom(atom)
     if atom.op == "input" then return atom.value or inputs[atom.name] end
     local operands = {}

@@ -166,19 +166,21 @@ end
 ---@param variables table<string, number>
 ---@param mode "strict"|"f64"|"f32" as Lua would, or as a kernel does in either type
 ---@return number, number
+---@return integer sides a digest of the signs of all that it divides by
 function Compiled:run(parameters, variables, mode)
-  local t = {}
+  local t, sides = {}, 0
   for k, step in ipairs(self.steps) do
     local operation, value = operations[step.op], step.value
     if operation then
       local run = mode ~= "strict" and operation.forgiving or operation.run
       value = run(t[step[1]], t[step[2]], t[step[3]], t[step[4]])
+      if step.op == "reciprocal" then sides = 3 * sides + (t[step[1]] > 0 and 1 or 2) end
     elseif step.op ~= "literal" then
       value = (step.op == "parameter" and parameters or variables)[value]
     end
     t[k] = mode == "f32" and formula.narrowed(value --[[@as number]]) or value
   end
-  return t[self.results[1]], t[self.results[2]]
+  return t[self.results[1]], t[self.results[2]], sides
 end
 
 return formula

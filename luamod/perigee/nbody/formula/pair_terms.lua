@@ -62,8 +62,8 @@ function Binding:curve(sample)
   end
   return function(r, mode)
     variables.r2 = (r / length) ^ 2
-    local force_over_r, energy = self.compiled:run(parameters, variables, mode)
-    return unit * force_over_r * (r / length) / length, unit * energy
+    local force_over_r, energy, sides = self.compiled:run(parameters, variables, mode)
+    return unit * force_over_r * (r / length) / length, unit * energy, sides
   end
 end
 
@@ -124,6 +124,13 @@ function Binding:survey(samples, types, spacing)
     local curve = self:curve(sample)
     local shape = sampling.shape(curve, cutoff, spacing)
     local r = sampling.not_finite(curve, shape)
+    if r and r == cutoff then
+      self:refuse(
+        "is not finite at the cutoff; give it a branch that returns 0 from there",
+        sample,
+        1
+      )
+    end
     if r then self:refuse(("or its force is not finite at r = %.3g"):format(r), sample, types) end
     if not self:is_symmetric(sample, math.max(shape.contact, shape.low)) then
       self:refuse("must stay the same when its two bodies change places", sample, 1)

@@ -2,8 +2,8 @@
 -- steep it is there, whether it is finite, whether f32 can hold it, and its tail.
 local sampling = {}
 
----The force and the energy at a distance, for one kind of pair.
----@alias perigee.formula.Curve fun(r: number, mode: string): number, number
+---The force and the energy at a distance, for one kind of pair, and a number that poles change.
+---@alias perigee.formula.Curve fun(r: number, mode: string): number, number, integer
 
 -- Samples lie at STEP^(k + OFFSET): on no round number, at which a law may have a seam.
 local STEP, OFFSET = 2 ^ (1 / 16), 0.318
@@ -62,8 +62,8 @@ function sampling.shape(curve, cutoff, spacing)
   local well = find_well(curve, guess * (cutoff and 2 ^ -8 or 2 ^ -24), cutoff or guess * 2 ^ 8)
   if not cutoff and well == guess * 2 ^ 8 then well = nil end
   local contact = well and CONTACT * well or guess
-  local shape = { contact = contact, resolution = 0, high = cutoff or 64 * contact }
-  shape.low = (well and 0.7 or 0.25) * contact
+  local low, high = (well and 0.7 or 0.25) * contact, cutoff or (64 * contact)
+  local shape = { contact = contact, resolution = 0.0, low = low, high = high }
   -- A well may lie just outside a core in which the law means nothing.
   while well and shape.low < well / STEP and not is_finite(curve(shape.low, "strict")) do
     shape.low = shape.low * STEP
@@ -109,9 +109,12 @@ end
 ---@return boolean
 function sampling.fits_f32(curve, shape)
   local list, exact = distances(shape.low, shape.high), {}
+  local _, _, sides = curve(shape.high * (1 + 1e-5), "f64")
   local floor = 1e-3 * sampling.strength(curve, shape)
   for k, r in ipairs(list) do
     exact[k] = { curve(r, "f64") }
+    -- A branch or the cutoff hides this pole, but rounding in f32 would now and then get past them.
+    if exact[k][3] ~= sides then return false end
   end
   for k, r in ipairs(list) do
     local force, energy = curve(r, "f32")

@@ -9,7 +9,8 @@ local MOST_ITERATIONS = 256
 ---An `assert`, an `error` or one of Lua's own checks.
 ---@alias perigee.formula.Check {fails: perigee.Formula, message: string}
 
----@type table<string, fun(A: perigee.formula.Algebra, x: table, y: table, z: table): table?>
+---Each takes the algebra and formulas.
+---@type table<string, function>
 local OPERATIONS = {
   add = Algebra.add,
   sub = Algebra.subtract,
@@ -106,6 +107,7 @@ end
 local Translation = {}
 Translation.__index = Translation
 
+---@return any never
 local function refuse(where, message)
   error(where .. ": " .. message, 0)
 end
@@ -237,5 +239,5 @@ return function(A, body, arguments, input)
   if not number or other and self:formula(other) ~= A.zero then
     refuse(lifted.where, "the function must return a number, the energy, on every path")
   end
-  return self:formula(number), self.checks
+  return self:formula(number --[[@as table]]), self.checks
 end

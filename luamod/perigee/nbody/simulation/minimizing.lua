@@ -4,6 +4,7 @@ local core = require "perigee.core"
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
 
+---@class perigee.Simulation
 local Simulation = class.methods
 
 ---@class perigee.MinimizeOptions

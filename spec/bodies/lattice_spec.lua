@@ -111,6 +111,30 @@ describe("nbody.lattice", function()
     assert.close(3 * 21, (sums(made)), 1e-13)
   end)
 
+  it("lends its velocities to any bodies that are given a temperature", function()
+    local made = nbody.lattice { cells = 2, temperature = 3, seed = 1 }
+    local given = nbody.bodies { position = made.position, temperature = 3, seed = 1 }
+    local edited = nbody.bodies { position = made.position, velocity = made.position }
+    edited.temperature, edited.seed = 3, 1
+    assert.same(made.velocity:totable(), given.velocity:totable())
+    assert.same(made.velocity:totable(), edited.velocity:totable())
+    assert.fails(function()
+      nbody.bodies { position = made.position, velocity = made.position, temperature = 1 }
+    end, "not both")
+  end)
+
+  it("gives masses by the types that the bodies have by then", function()
+    local made = nbody.lattice { cells = { 2, 1, 1 }, mass_by_type = { 1, 5 } }
+    made.type[2] = 2
+    assert.same({ 1, 5 }, bodies.resolve(made).mass:totable())
+  end)
+
+  it("refuses a field that nothing would read", function()
+    assert.fails(function()
+      nbody.lattice({ cells = 2 }).velocities = 1
+    end, 'did you mean "velocity"')
+  end)
+
   it("leaves frozen bodies at rest", function()
     local frozen = { true, false, false, false, false, false, false, true }
     local made = nbody.lattice { cells = 2, temperature = 2, seed = 1, frozen = frozen }

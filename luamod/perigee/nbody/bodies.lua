@@ -3,6 +3,7 @@ local box = require "perigee.nbody.box"
 local core = require("perigee.core").bodies
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
+local system_seed = require("perigee.core").array_makers.system_seed
 local units = require "perigee.nbody.units"
 require "perigee.arrays.methods"
 
@@ -21,7 +22,7 @@ local bodies = {}
 ---@field species? string[] names by type
 ---@field values? table<string, perigee.Array> further numbers for each body, such as charge
 ---@field units? string where they are known
----@field temperature? number what a builder was asked for
+---@field temperature? number for which the velocities are drawn
 ---@field seed? integer
 ---@field step? integer
 ---@field time? number
@@ -35,7 +36,7 @@ local Bodies = {}
 ---@class perigee.Recipe
 ---@field position? fun(first: integer, count: integer): perigee.Array
 ---@field velocity? function of mass, units, first, count and frozen
----@field mass? number
+---@field mass? number|fun(first: integer, count: integer): perigee.Array
 ---@field type? integer
 ---@field shown? perigee.Array the velocities that were made for someone who looked
 ---@field shown_print? integer their fingerprint then
@@ -81,6 +82,7 @@ local function definite_mass(what, self, system)
       or "give mass or mass_by_type"
     fail('%s: the bodies have no masses, which "%s" units need; %s', what, system.name, remedy)
   end
+  if type(mass) == "function" then return mass(1, self.n) end
   if mass == nil or type(mass) == "number" then return mass or 1.0 end
   return core.column(what, "mass", mass, COLUMNS.mass, self.n, 1, self.n)
 end
@@ -115,6 +117,22 @@ local function velocity_in(what, self, system, first, count)
   return from and to and from ~= to and core.scale_rows(velocity, to / from) or velocity
 end
 
+local TEMPERATURE = options.required(options.non_negative)
+
+---Replaces the velocities by those of a temperature, which are drawn when they are needed.
+---@param self perigee.Bodies
+---@param temperature number
+local function heat(self, temperature)
+  rawset(self, "temperature", temperature)
+  rawset(self, "velocity", nil)
+  self.seed, self.momentum = self.seed or system_seed(), nil
+  recipes[self].velocity = function(mass, system, first, count, frozen)
+    local wanted = options.value("bodies", "temperature", self.temperature, TEMPERATURE)
+    local mv2 = system.boltzmann * wanted / system.mv2_to_energy
+    return core.thermal_velocities(self.n, mass, frozen, mv2, self.seed, first, count)
+  end
+end
+
 local metatable = { __name = "perigee.bodies" }
 
 function metatable:__index(key)
@@ -131,6 +149,33 @@ function metatable:__index(key)
   end
   rawset(self, key, made)
   return made
+end
+
+local FIELDS = {
+  n = true,
+  box = true,
+  species = true,
+  values = true,
+  units = true,
+  temperature = true,
+  seed = true,
+  step = true,
+  time = true,
+  force = true,
+  momentum = true,
+  info = true,
+}
+for name in pairs(COLUMNS) do
+  FIELDS[name] = true
+end
+
+function metatable:__newindex(key, value)
+  if not FIELDS[key] then
+    local format = 'bodies have no field %s; did you mean "%s"? Further numbers go in values'
+    fail(format, options.describe(key), options.nearest(key, FIELDS))
+  end
+  if key == "temperature" and value ~= nil then return heat(self, value) end
+  rawset(self, key, value)
 end
 
 function metatable:__len()
@@ -202,22 +247,25 @@ end
 local GIVEN_VALUES, CARRIED_VALUES =
   { dtype = "f64", width = "any" }, { dtype = "f64", width = "any", unchecked = true }
 
----One mass for each body, from a table whose keys are types or species names.
+---Masses from a table whose keys are types or species names, for the types that bodies have when
+---it is called.
 ---@param what string
 ---@param self perigee.Bodies
 ---@param given table
----@return perigee.Array
+---@return fun(first: integer, count: integer): perigee.Array
 local function masses_by_type(what, self, given)
-  return core.by_type(self.type, function(kind)
+  local masses, rule = {}, options.required(options.non_negative)
+  for key, mass in pairs(given) do
+    masses[key] = mass
+  end
+  local function mass_of(kind)
     local name = self.species and self.species[kind]
-    local label = ("mass_by_type[%s]"):format(options.describe(given[kind] == nil and name or kind))
-    return options.value(
-      what,
-      label,
-      given[kind] or given[name],
-      options.required(options.non_negative)
-    )
-  end)
+    local label = ("mass_by_type[%s]"):format(options.describe(not masses[kind] and name or kind))
+    return options.value(what, label, masses[kind] or masses[name], rule)
+  end
+  return function(first, count)
+    return core.by_type(assert(column(what, self, "type", first, count)), mass_of)
+  end
 end
 
 ---@class perigee.CommonBodyOptions
@@ -228,6 +276,8 @@ end
 ---@field species? string[] names by type
 ---@field values? table<string, table|perigee.Array>
 ---@field units? "reduced"|"real"|"metal"|"si"
+---@field temperature? number draws Maxwell velocities
+---@field seed? integer of those; drawn from the system if absent, and kept as the field `seed`
 
 ---The options that every source of bodies takes, beside its own `rules`.
 ---@param rules table<string, perigee.Rule>
@@ -237,6 +287,7 @@ function bodies.with_common_rules(rules)
     rules[name] = options.any
   end
   rules.species, rules.mass_by_type, rules.units = options.table, options.table, units.rule
+  rules.temperature, rules.seed = options.non_negative, options.integer
   return rules
 end
 
@@ -264,7 +315,13 @@ function bodies.furnish(what, self, given)
   end
   if given.mass_by_type then
     if given.mass then fail("%s: give mass or mass_by_type, not both", what) end
-    self.mass = masses_by_type(what, self, given.mass_by_type)
+    self.mass, recipe.mass = nil, masses_by_type(what, self, given.mass_by_type)
+    recipe.mass(1, n):close() -- finds a type that has none
+  end
+  if given.temperature then
+    if given.velocity then fail("%s: give velocity or temperature, not both", what) end
+    self.seed = math.tointeger(given.seed)
+    heat(self, given.temperature)
   end
   return self
 end

@@ -4,7 +4,6 @@ local box = require "perigee.nbody.box"
 local core = require("perigee.core").bodies
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
-local system_seed = require("perigee.core").array_makers.system_seed
 
 local lattice = {}
 
@@ -17,8 +16,6 @@ local SITES_IN_A_CELL = { sc = 1, bcc = 2, fcc = 4 }
 ---@field spacing? number the side of a cell: 1 by default
 ---@field density? number bodies in a unit volume
 ---@field periodic? boolean|boolean[] true by default; false gives open space
----@field temperature? number
----@field seed? integer drawn from the system if absent; the bodies' `seed` field has it
 
 local RULES = bodies.with_common_rules {
   kind = options.default(options.one_of("sc", "bcc", "fcc"), "sc"),
@@ -26,8 +23,6 @@ local RULES = bodies.with_common_rules {
   spacing = options.positive,
   density = options.positive,
   periodic = options.any,
-  temperature = options.non_negative,
-  seed = options.integer,
 }
 
 ---@param given any
@@ -59,7 +54,7 @@ function lattice.lattice(given)
   end
   local n = math.tointeger(wanted)
   local spacing = given.density and (sites / given.density) ^ (1 / 3) or given.spacing or 1.0
-  local fields = { n = n, temperature = given.temperature }
+  local fields = { n = n }
 
   local periodic = box.periodic_axes(WHAT, given.periodic)
   local x, y, z = spacing * cells[1], spacing * cells[2], spacing * cells[3]
@@ -71,15 +66,6 @@ function lattice.lattice(given)
     return core.lattice_sites(sites, cells[1], cells[2], spacing, first, count)
   end
 
-  if given.temperature then
-    fields.seed = math.tointeger(given.seed) or system_seed()
-    function recipe.velocity(mass, system, first, count, frozen)
-      local rule = options.required(options.non_negative)
-      local temperature = options.value(WHAT, "bodies.temperature", fields.temperature, rule)
-      local mv2 = system.boltzmann * temperature / system.mv2_to_energy
-      return core.thermal_velocities(n, mass, frozen, mv2, fields.seed, first, count)
-    end
-  end
   return bodies.furnish(WHAT, bodies.assemble(fields, recipe), given)
 end
 

@@ -159,16 +159,31 @@ static pg_status copy_names(const char *at, char delimiter, int64_t width, char 
     return PG_OK;
 }
 
-// A line above the numbers that is as wide as they are, and has some, may be a faulty row of them.
+// Such as 5%, or a number with the minus sign of typography.
+static bool begins_like_a_number(pg_word cell) {
+    const char *at = cell.start;
+    at += !strncmp(at, "\u2212", strlen("\u2212")) ? strlen("\u2212") : *at == '-' || *at == '+';
+    return at < cell.end && *at >= '0' && *at <= '9';
+}
+
+// Whether a line above the numbers may be a faulty row of them, which must not pass for a title.
+static bool may_be_a_row(const char *title, char delimiter, int64_t width, bool is_below_names) {
+    const census found = take_census(title, delimiter);
+    const pg_word first = next_cell(&title, delimiter);
+    if (found.cells == 0) return width == 1;
+    if (found.cells == width && (found.numbers || found.gaps == width)) return true;
+    if (delimiter != ' ' && found.cells > 1 && to_number(first, &(double){0})) return true;
+    return is_below_names && begins_like_a_number(first);
+}
+
 static pg_status read_titles(reader *file, const char *line, int64_t width, bool guessed,
                              char **names) {
     char delimiter = file->options.delimiter;
     census above = {0};
     for (int k = 0; k < file->title_count; k++) {
-        above = take_census(file->titles[k], delimiter);
-        bool is_row = above.numbers || (above.gaps && above.gaps == above.cells);
-        if (is_row ? above.cells == width : width == 1 && above.cells == 0)
+        if (may_be_a_row(file->titles[k], delimiter, width, above.cells == width))
             return refuse_title(file, k, delimiter);
+        above = take_census(file->titles[k], delimiter);
     }
     bool may_be_decimal = delimiter == ',' && width == 2 && !strpbrk(line, ". \"");
     if (guessed && may_be_decimal && above.cells == 1 &&

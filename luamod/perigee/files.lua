@@ -1,9 +1,9 @@
 -- Arrays to and from .npy and CSV files.
+local arrays = require "perigee.arrays"
 local core = require "perigee.core"
 local csv = require "perigee.csv"
 local fail = require("perigee.errors").fail
 local options = require "perigee.options"
-require "perigee.arrays.methods"
 
 local files = {}
 
@@ -91,7 +91,12 @@ function files.load(path, settings)
   else
     array, names = file:csv(given.skip, given.delimiter, given.decimal)
   end
-  if given.dtype and given.dtype ~= array.dtype then array = array:astype(given.dtype) end
+  if given.dtype == "i64" and format ~= "npy" and array:abs():max() >= 2 ^ 53 then
+    fail("%s: %s has whole numbers of 2^53 or more, which only .npy keeps exactly", what, path)
+  end
+  if given.dtype and given.dtype ~= array.dtype then
+    array = arrays.zeros(array.shape, given.dtype):assign(array)
+  end
   if names then return array, names end
   return array
 end

@@ -121,6 +121,9 @@ describe("CSV", function()
     { "a.csv:1:", 'column 2 holds "2..5"', "1,2..5\n3,4\n" },
     { "a.csv:2:", "column 2 is empty", "1,2,3\n4,,6\n" },
     { "a.csv:2:", "column 3 is empty", "a,b,c\n1,2,\n4,5,\n" },
+    { "a.csv:2:", 'holds "x"', "a,b,c\n1,x\n4,5,6\n" },
+    { "a.csv:2:", 'holds "5%"', "rate\n5%\n3\n" },
+    { "a.csv:2:", 'holds "\u{2212}1"', "a,b\n\u{2212}1,\u{2212}2\n3,4\n" },
     { "a.csv:2:", 'holds "NA"', "a,b\nNA,NA\n1,2\n" },
     { "a.csv:2:", 'holds "#DIV/0!"', "rate\n#DIV/0!\n1\n" },
     { "a.csv:2:", "column 1 is empty", 'rate\n""\n1\n' },
@@ -140,4 +143,16 @@ describe("CSV", function()
       if case[4] then assert.same(case[5], (load_text("a.csv", case[3], case[4]))) end
     end)
   end
+end)
+
+describe("perigee.load", function()
+  it("converts to a type only what that can hold", function()
+    local folder <close> = files.temporary()
+    assert.same({ 1, 2 }, perigee.load(folder:write("a.csv", "1\n2\n"), { dtype = "u8" }):totable())
+    for text, cause in pairs { ["1.5\n"] = "fractions", ["9007199254740993\n"] = "2^53" } do
+      assert.fails(function()
+        perigee.load(folder:write("a.csv", text), { dtype = "i64" })
+      end, cause)
+    end
+  end)
 end)

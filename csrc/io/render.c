@@ -3,10 +3,13 @@
 #include <float.h>
 #include <string.h>
 
+#include "backend/cpu/threads.h"
 #include "base/memory.h"
 #include "io/picture.h"
 
 enum { SAMPLES = 2, PROBES = 63, NOTHING = -1, EDGE = -2 }; // SAMPLES along each side of a pixel
+
+enum { BAND_ROWS = 16 }; // of pixels, which a thread shades at a time
 
 // More samples than this take minutes to draw, and cannot make a picture worth the wait.
 static const double MOST_SAMPLES_DRAWN = 2e10;
@@ -23,7 +26,14 @@ typedef struct {
     float *depth;
     int32_t *owner;
     double nearest, farthest;
+    int64_t top, bottom; // the rows that are being drawn
 } canvas;
+
+// NaN gives `low`. Unlike fmin and fmax, it needs no call.
+static double within(double value, double low, double high) {
+    value = value > low ? value : low;
+    return value < high ? value : high;
+}
 
 static double distance(const double *a, const double *b) {
     double apart[3] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
@@ -71,7 +81,7 @@ static sphere project(const canvas *view, const double point[3], double radius) 
 static sphere project_body(const canvas *view, int64_t i) {
     const pg_scene *scene = view->scene;
     sphere ball = project(view, scene->position + 3 * i, scene->radius[i]);
-    ball.radius = fmax(ball.radius, 1);
+    ball.radius = within(ball.radius, 1, INFINITY);
     return ball;
 }
 
@@ -128,16 +138,15 @@ static void aim(canvas *view) {
     view->farthest = -view->nearest;
 }
 
-static int64_t clamp(double value, int64_t most) {
-    return (int64_t)fmin(fmax(value, 0), (double)most);
-}
+static int64_t clamp(double value, int64_t most) { return (int64_t)within(value, 0, (double)most); }
 
-static void draw(canvas *view, sphere ball, int32_t owner) {
+static void draw(const canvas *view, sphere ball, int32_t owner) {
     int64_t left = clamp(ball.x - ball.radius, view->width),
             right = clamp(ball.x + ball.radius + 1, view->width);
-    int64_t bottom = clamp(ball.y + ball.radius + 1, view->height);
+    int64_t top = clamp(ball.y - ball.radius, view->height),
+            bottom = clamp(ball.y + ball.radius + 1, view->bottom);
     float front = (float)(ball.z + ball.radius);
-    for (int64_t y = clamp(ball.y - ball.radius, view->height); y < bottom; y++) {
+    for (int64_t y = top > view->top ? top : view->top; y < bottom; y++) {
         double dy = (double)y + 0.5 - ball.y, chord = ball.radius * ball.radius - dy * dy;
         for (int64_t x = left; x < right; x++) {
             int64_t at = y * view->width + x;
@@ -151,7 +160,7 @@ static void draw(canvas *view, sphere ball, int32_t owner) {
 }
 
 // An edge is a row of small spheres.
-static void draw_edge(canvas *view, int from, int to) {
+static void draw_edge(const canvas *view, int from, int to) {
     double ends[2][3];
     corner_of(view->scene->cell, from, ends[0]);
     corner_of(view->scene->cell, to, ends[1]);
@@ -175,10 +184,14 @@ static double occlusion(const canvas *view, int64_t x, int64_t y, double radius)
     for (size_t k = 0; k < count; k++) {
         int64_t u = clamp((double)x + around[k][0] * radius, view->width - 1);
         int64_t v = clamp((double)y + around[k][1] * radius, view->height - 1);
-        double above = (view->depth[v * view->width + u] - depth) / (2 * radius);
-        covered += above < 0 ? 0 : above > 1 ? 1 : above;
+        covered += within(view->depth[v * view->width + u] - depth, 0, 2 * radius);
     }
-    return covered / (double)count;
+    return covered / (2 * radius * (double)count);
+}
+
+static double fortieth_power(double x) {
+    double square = x * x, fifth = square * square * x, tenth = fifth * fifth;
+    return tenth * tenth * (tenth * tenth);
 }
 
 static void shade(const canvas *view, int64_t x, int64_t y, double sum[3]) {
@@ -192,19 +205,19 @@ static void shade(const canvas *view, int64_t x, int64_t y, double sum[3]) {
         sphere ball = project_body(view, owner);
         double normal[3] = {((double)x + 0.5 - ball.x) / ball.radius,
                             ((double)y + 0.5 - ball.y) / ball.radius, 0};
-        normal[2] = sqrt(fmax(1 - pg_dot3(normal, normal), 0));
+        normal[2] = sqrt(within(1 - pg_dot3(normal, normal), 0, 1));
         double open = 1 - 0.7 * occlusion(view, x, y, ball.radius);
         color = view->scene->color[owner];
-        diffuse = open * (0.3 + 0.2 * normal[2] + 0.62 * fmax(pg_dot3(normal, light), 0));
-        shine = open * 110 * pow(fmax(pg_dot3(normal, halfway), 0), 40);
-        haze = 0.25 * fmin(fmax((view->nearest - ball.z) / (view->nearest - view->farthest), 0), 1);
+        diffuse = open * (0.3 + 0.2 * normal[2] + 0.62 * within(pg_dot3(normal, light), 0, 1));
+        shine = open * 110 * fortieth_power(within(pg_dot3(normal, halfway), 0, 1));
+        haze = 0.25 * within((view->nearest - ball.z) / (view->nearest - view->farthest), 0, 1);
     }
     sum[0] += (1 - haze) * (color.red * diffuse + shine) + haze * back.red;
     sum[1] += (1 - haze) * (color.green * diffuse + shine) + haze * back.green;
     sum[2] += (1 - haze) * (color.blue * diffuse + shine) + haze * back.blue;
 }
 
-static pg_status draw_scene(canvas *view) {
+static pg_status check_effort(const canvas *view) {
     double samples = (double)(view->width * view->height), drawn = 0;
     for (int64_t i = 0; i < view->scene->count; i++) {
         sphere ball = project_body(view, i);
@@ -217,7 +230,14 @@ static pg_status draw_scene(canvas *view) {
         return pg_fail(PG_INVALID,
                        "the spheres cover the picture %.0f times over; give a smaller radius",
                        drawn / samples);
-    for (int64_t at = 0; at < view->width * view->height; at++) {
+    return PG_OK;
+}
+
+static void draw_band(const pg_argument *arguments, size_t band, size_t bands) {
+    canvas part = *(const canvas *)arguments[0].pointer, *view = &part;
+    part.top = part.height * (int64_t)band / (int64_t)bands;
+    part.bottom = part.height * (int64_t)(band + 1) / (int64_t)bands;
+    for (int64_t at = part.top * part.width; at < part.bottom * part.width; at++) {
         view->depth[at] = -FLT_MAX;
         view->owner[at] = NOTHING;
     }
@@ -225,27 +245,36 @@ static pg_status draw_scene(canvas *view) {
     for (int corner = 0; corner < 8 && view->scene->cell; corner++)
         for (int bit = 1; bit < 8; bit *= 2)
             if (!(corner & bit)) draw_edge(view, corner, corner | bit);
-    return PG_OK;
 }
 
 static pg_color shade_pixel(const canvas *view, int64_t x, int64_t y) {
     double sum[3] = {0};
     for (int k = 0; k < SAMPLES * SAMPLES; k++)
         shade(view, SAMPLES * x + k % SAMPLES, SAMPLES * y + k / SAMPLES, sum);
-    for (int c = 0; c < 3; c++) sum[c] = fmin(sum[c] / (SAMPLES * SAMPLES) + 0.5, 255);
+    for (int c = 0; c < 3; c++) sum[c] = within(sum[c] / (SAMPLES * SAMPLES) + 0.5, 0, 255);
     return (pg_color){(uint8_t)sum[0], (uint8_t)sum[1], (uint8_t)sum[2]};
 }
 
-pg_status pg_render(const pg_scene *scene, const pg_picture *picture) {
+static void shade_band(const pg_argument *arguments, size_t band, size_t bands) {
+    const pg_picture *picture = arguments[1].pointer;
+    int64_t end = picture->height * (int64_t)(band + 1) / (int64_t)bands;
+    for (int64_t y = picture->height * (int64_t)band / (int64_t)bands; y < end; y++)
+        for (int64_t x = 0; x < picture->width; x++)
+            picture->pixels[y * picture->width + x] = shade_pixel(arguments[0].pointer, x, y);
+}
+
+pg_status pg_render(const pg_scene *scene, const pg_picture *picture, int threads) {
     canvas view = {
         .scene = scene, .width = SAMPLES * picture->width, .height = SAMPLES * picture->height};
     aim(&view);
     pg_status status = PG_NEW(view.depth, view.width * view.height);
     if (status == PG_OK) status = PG_NEW(view.owner, view.width * view.height);
-    if (status == PG_OK) status = draw_scene(&view);
-    for (int64_t y = 0; status == PG_OK && y < picture->height; y++)
-        for (int64_t x = 0; x < picture->width; x++)
-            picture->pixels[y * picture->width + x] = shade_pixel(&view, x, y);
+    if (status == PG_OK) status = check_effort(&view);
+    if (status == PG_OK) {
+        const pg_argument arguments[] = {{&view, 0}, {(void *)picture, 0}};
+        pg_run_groups(draw_band, arguments, (size_t)threads, threads);
+        pg_run_groups(shade_band, arguments, (size_t)picture->height / BAND_ROWS + 1, threads);
+    }
     free(view.depth);
     free(view.owner);
     return status;

@@ -1,5 +1,6 @@
 // The per-pixel and per-point work of images, renderings and plots. Colours are strings of three
 // bytes each, or u8 arrays whose last dimension is 3.
+#include "backend/devices.h"
 #include "io/decimal.h"
 #include "io/picture.h"
 #include "lua/host.h"
@@ -76,7 +77,7 @@ static int render(lua_State *L) {
     pg_picture picture = {(int64_t)setting(L, SETTINGS, "width"),
                           (int64_t)setting(L, SETTINGS, "height"), NULL};
     picture.pixels = pg_lua_new_on_host(L, PG_U8, picture.width * picture.height, 3);
-    pg_lua_check(L, pg_render(&scene, &picture));
+    pg_lua_check(L, pg_render(&scene, &picture, pg_cpu_device()->units));
     return 1;
 }
 

@@ -110,22 +110,34 @@ KERNEL void map_tiles(GLOBAL element *out, GLOBAL const element *x, GIVEN(map_va
 EXPORT_KERNEL(map_tiles, 2)
 
 #ifdef REAL_ELEMENTS
+// A CPU driver vectorises these functions only when it is given vectors. It works on whole blocks,
+// so the last vector has room.
+#if defined(__OPENCL_VERSION__) && GROUP_SIZE == 1
+#define AT(block) vload8(k, block)
+#define APPLY(formula)                                                                             \
+    for (i64 k = 0; 8 * k < n; k++) vstore8(formula, k, out);                                      \
+    break
+#else
+#define AT(block) block[k]
+#define APPLY EACH
+#endif
+
 INLINE void transcendental(int operation, element *out, const element *x, const element *y,
                            __attribute__((unused)) i64 first, i64 n) {
     switch (operation) {
-    case MAP_POWER: EACH(pow(x[k], y[k]));
-    case MAP_ATAN2: EACH(atan2(x[k], y[k]));
-    case MAP_EXP: EACH(exp(x[k]));
-    case MAP_LOG: EACH(log(x[k]));
-    case MAP_LOG2: EACH(log2(x[k]));
-    case MAP_LOG10: EACH(log10(x[k]));
-    case MAP_SIN: EACH(sin(x[k]));
-    case MAP_COS: EACH(cos(x[k]));
-    case MAP_TAN: EACH(tan(x[k]));
-    case MAP_ASIN: EACH(asin(x[k]));
-    case MAP_ACOS: EACH(acos(x[k]));
-    case MAP_ATAN: EACH(atan(x[k]));
-    default: EACH(tanh(x[k]));
+    case MAP_POWER: APPLY(pow(AT(x), AT(y)));
+    case MAP_ATAN2: APPLY(atan2(AT(x), AT(y)));
+    case MAP_EXP: APPLY(exp(AT(x)));
+    case MAP_LOG: APPLY(log(AT(x)));
+    case MAP_LOG2: APPLY(log2(AT(x)));
+    case MAP_LOG10: APPLY(log10(AT(x)));
+    case MAP_SIN: APPLY(sin(AT(x)));
+    case MAP_COS: APPLY(cos(AT(x)));
+    case MAP_TAN: APPLY(tan(AT(x)));
+    case MAP_ASIN: APPLY(asin(AT(x)));
+    case MAP_ACOS: APPLY(acos(AT(x)));
+    case MAP_ATAN: APPLY(atan(AT(x)));
+    default: APPLY(tanh(AT(x)));
     }
 }
 

@@ -99,6 +99,22 @@ INLINE i64_wide saturate_lanes(f64_wide x) {
     return blend_i64_wide(inside, whole, high ^ LEAST_INTEGER);
 }
 
+// Processors divide floats in vectors but not integers. Below 2^52, the whole part is the same.
+INLINE i64_wide floor_divide_lanes(i64_wide a, i64_wide b) {
+    u64_wide sizes = ((u64_wide)a + ((u64)1 << 52)) | ((u64_wide)b + ((u64)1 << 52));
+    if (RARELY(any_wide((i64_wide)(sizes >> 53 != 0) | (i64_wide)(b == 0)))) {
+        for (int lane = 0; lane < WIDE; lane++) a[lane] = floor_divide(a[lane], b[lane]);
+        return a;
+    }
+    f64_wide quotient = CONVERT(f64_wide, a) / CONVERT(f64_wide, b);
+    i64_wide whole = CONVERT(i64_wide, quotient);
+    return whole + (i64_wide)(quotient < CONVERT(f64_wide, whole));
+}
+
+INLINE i64_wide floor_modulo_lanes(i64_wide a, i64_wide b) {
+    return WRAP_LANES(a, -, WRAP_LANES(floor_divide_lanes(a, b), *, b)) & (i64_wide)(b != 0);
+}
+
 #define PREFETCH(address) __builtin_prefetch((const void *)((size_t)(address) + 2048))
 
 // Writes past the cache, which saves reading lines that are about to be overwritten.

@@ -67,6 +67,22 @@ describe("loops", function()
       end
     end)
 
+    it("divide integers of any size in vector lanes", function()
+      local divide = perigee.kernel(function(quotients, rests, a, b)
+        for i = 1, #a do
+          quotients[i], rests[i] = a[i] // b[i], a[i] % b[i]
+        end
+      end):on(device)
+      local function near_powers(stride)
+        return array(4096, "i64", function(i)
+          return ((1 << i // stride % 64) + i % 3 * 2 - 1) * (i % 5 % 2 * 2 - 1) | 1
+        end)
+      end
+      local quotients = array(4096, "i64")
+      says(same(divide, quotients, quotients, near_powers(64), near_powers(1)), "vector lanes")
+      same(divide, quotients, quotients, near_powers(16), near_powers(96))
+    end)
+
     it("reduce by sum, product, min, max, count, any and all", function()
       local reduce = perigee.kernel(function(a, counts)
         local sum, product, least, most, above, any, all = 0, 1.0, math.huge, -1000, 0, false, true

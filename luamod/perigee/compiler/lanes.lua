@@ -15,6 +15,8 @@ local prune = require "perigee.compiler.prune"
 ---@field cost number of one iteration
 
 local LANES = { wide = 8, narrow = 16 }
+
+-- Integer division has a vector form, but mostly gives subscripts, which are used lane by lane.
 local BY_LANE = { idiv = true, mod = true, shl = true, trips = true, fmod = true }
 
 local function varies(live, varying, node)

@@ -21,6 +21,24 @@ local operations = {
   { "normal", 'perigee.random(n, { seed = 1, distribution = "normal" })', "random.normal(size=n)" },
 }
 
+-- p is a as rows of three, q is its first column as rows of one, v is one row, and i has integers.
+local layouts = {
+  { "shift", "local _ = p + v", "p + v" },
+  { "scale-rows", "local _ = p * q", "p * q" },
+  { "columns", "local _ = p:slice({}, 1) + p:slice({}, 2)", "p[:, 0] + p[:, 1]" },
+  { "lengths", "p:norm(2)", "numpy.sqrt(numpy.einsum('ij,ij->i', p, p))" },
+  { "centre", "p:mean(1)", "p.mean(0)" },
+  { "project", "perigee.matmul(p, v)", "p @ v" },
+  { "transpose", "m:transpose()", "m.T.copy()" },
+  { "matrix-vector", "perigee.matmul(m, m[1])", "m @ m[0]" },
+  { "temporaries", "local _ = a + 2 * b", "a + 2 * b" },
+  { "modulo", "local _ = a % 0.1", "a % 0.1" },
+  { "floor-divide", "local _ = i // 7", "i // 7" },
+  { "to-integers", 'a:astype "i32"', "a.astype('i4')" },
+  { "dice", 'perigee.random(n, { dtype = "i32", high = 5 })', "random.integers(0, 6, n, 'i4')" },
+  { "totable", "a:totable()", "a.tolist()" },
+}
+
 local indexing = {
   { "read", "local _ = a[7]", "a[7]" },
   { "write", "a[7] = 0.5", "a[7] = 0.5" },
@@ -43,12 +61,14 @@ local function row(name, case, n, calls)
       return tools.python_peer("arrays.py", case[3], n, calls)
     end,
     ours = function()
-      local loop = "local perigee, a, b, f, m, n = ...; for _ = 1, %d do %s end"
+      local loop = "local perigee, a, b, f, m, n, p, q, v, i = ...; for _ = 1, %d do %s end"
       local repeated = assert(load(loop:format(calls, case[2])))
       local a, b = perigee.random(n, { seed = 1 }), perigee.random(n, { seed = 2 })
       local f, m = a:astype "f32", a:reshape { -1, n == 100 and 10 or 1000 }
+      local p, i = a:slice { 1, n // 3 * 3 }:reshape { -1, 3 }, (a * 100):astype "i32"
+      local q, v = p:slice({}, { 1, 1 }):copy(), p[1]:copy()
       return tools.best(function()
-        repeated(perigee, a, b, f, m, n)
+        repeated(perigee, a, b, f, m, n, p, q, v, i)
       end, 3) / calls
     end,
   }
@@ -60,6 +80,10 @@ for _, case in ipairs(operations) do
 end
 for _, case in ipairs(operations) do
   rows[#rows + 1] = row("array-10m-" .. case[1], case, 10000000, 4)
+end
+for _, case in ipairs(layouts) do
+  rows[#rows + 1] = row("layout-3k-" .. case[1], case, 3000, 1000)
+  rows[#rows + 1] = row("layout-3m-" .. case[1], case, 3000000, case[1] == "totable" and 1 or 4)
 end
 for _, case in ipairs(indexing) do
   rows[#rows + 1] = row("array-index-" .. case[1], case, 100, 200000)

@@ -13,6 +13,7 @@ Spelling.__index = Spelling
 local ELEMENTS = { int = "i64", float = "f64", f64 = "f64", f32 = "f32" }
 local EXACT = { sqrt = true, floor = true, ceil = true, fabs = true, fmod = true }
 local SIGNS = { add = "+", sub = "-", mul = "*" }
+local DIVISIONS = { idiv = "floor_divide_lanes", mod = "floor_modulo_lanes" }
 
 ---@param w perigee.compiler.Writer
 ---@param lanes perigee.compiler.Lanes
@@ -95,13 +96,13 @@ function Spelling:combine(op, type, a, b)
   return (type == "int" and "WRAP_LANES(%s, %s, %s)" or "%s %s %s"):format(a, SIGNS[op], b)
 end
 
-local function by_constant(op, k, a)
+local function on_integers(op, k, a, b)
   if op == "shl" and k and k > -64 and k < 64 then
     return ("(i64_wide)((u64_wide)%s %s %d)"):format(a, k < 0 and ">>" or "<<", math.abs(k))
   elseif op == "idiv" and k and k > 0 and k & k - 1 == 0 then
     return ("%s >> %d"):format(a, math.floor(math.log(k, 2) + 0.5))
   end
-  return nil
+  return DIVISIONS[op] and ("%s(%s, %s)"):format(DIVISIONS[op], a, b)
 end
 
 ---A pure node on whole vectors.
@@ -124,7 +125,8 @@ function Spelling:expression(node, copy)
   if Writer.OPERATORS[op] then return Writer.OPERATORS[op]:format(a, b) end
   if op == "convert" then return ("CONVERT(%s, %s)"):format(self:type(type), a) end
   if op == "truncate" then return ("saturate_lanes(CONVERT(f64_wide, %s))"):format(a) end
-  if type == "int" or op == "mod" then return by_constant(op, node[2].value, a) end
+  if type == "int" then return on_integers(op, node[2].value, a, b) end
+  if op == "mod" then return nil end
   local name = op == "abs" and "fabs" or op
   self.w.program.functions[("%s_FUNCTION(%s, %s)"):format(
     EXACT[name] and "EXACT" or "LIBRARY",

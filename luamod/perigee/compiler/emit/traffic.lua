@@ -8,6 +8,9 @@ local traffic = {}
 
 local PREFETCHING_BYTES, STREAMING_BYTES, STREAMING_ROW = 12 << 20, 32 << 20, 1024
 
+-- A loop that only reads has slots to spare, and gains even when its data is in the shared cache.
+local PREFETCHING_BYTES_IN_READERS = 4 << 20
+
 local function is_at_least(w, array, bytes)
   return ("in->input[%d].integer * %s >= %d"):format(
     w.schedule.kernel.plan.register[array.lengths[1]],
@@ -46,12 +49,13 @@ end
 function traffic.prefetches(v, access)
   local w, loop, array = v.w, v.lanes.loop, access.array
   if not (array.slot and access.home == loop and is_contiguous(v.lanes, access)) then return nil end
+  local least = PREFETCHING_BYTES_IN_READERS
   for _, other in ipairs(w.schedule.live.body[loop]) do
     if other.array == array and is_ahead(other, access) then return nil end
+    if other.op == "store" then least = PREFETCHING_BYTES end
   end
   local streams = traffic.streams(v, access)
-  return is_at_least(w, array, PREFETCHING_BYTES)
-    .. (streams and (" && !(%s)"):format(streams) or "")
+  return is_at_least(w, array, least) .. (streams and (" && !(%s)"):format(streams) or "")
 end
 
 return traffic

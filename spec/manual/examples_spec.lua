@@ -2,6 +2,7 @@
 -- so a later one may use what an earlier one made.
 local child = require "spec.support.child"
 local files = require "spec.support.files"
+local mpi = require "spec.mpi.support"
 local paths = require "spec.support.paths"
 
 local pages = { "README.md" }
@@ -26,11 +27,11 @@ describe("the manual", function()
 
     if text:find "```lua\n" then
       it("has examples that run in " .. page, function()
-        local has_mpi = files.exists(paths.build .. "/lib/perigee/mpi_transport.so")
-        if page == "docs/mpi.md" and not has_mpi then return pending "needs MPI" end
+        local env = page == "docs/mpi.md" and { ASAN_OPTIONS = mpi.ASAN_OPTIONS } or nil
+        if env and not mpi.is_built then return pending "needs MPI" end
         local folder <close> = files.temporary()
         local script = folder:write(page:match "[^/]*$", examples_in(text))
-        child.output(child.with_perigee({ "lua5.4", script }, { folder = folder.path }))
+        child.output(child.with_perigee({ "lua5.4", script }, { folder = folder.path, env = env }))
       end)
     end
 

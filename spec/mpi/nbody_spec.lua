@@ -18,6 +18,15 @@ support.describe("a simulation with comm", function()
   end
   support.checks("simulation", 4)
 
+  it("equals one process where each rank has several threads", function()
+    local source = PRELUDE:format [[
+      require "spec.support.assertions"
+      assert(require("perigee").device("cpu").units == 3)
+      local given = common.melt { bodies = common.crystal { cells = 12 } }
+      common.compare(world, given, common.steps(25))]]
+    child.output(support.lua(2, source, { env = { OMP_NUM_THREADS = 3 } }))
+  end)
+
   it("goes from checkpoint to checkpoint on other numbers of ranks", function()
     local folder <close> = files.temporary()
     local path = folder:file "run.ckpt"

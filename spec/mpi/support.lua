@@ -6,6 +6,11 @@ local paths = require "spec.support.paths"
 
 local support = {}
 
+-- Open MPI leaks from modules that it has unloaded, which no suppression can name.
+support.ASAN_OPTIONS = (os.getenv "ASAN_OPTIONS" or "") .. ":detect_leaks=0"
+
+support.is_built = files.exists(paths.build .. "/lib/perigee/mpi_transport.so")
+
 local ENVIRONMENT = {
   OMPI_MCA_mpi_yield_when_idle = "1",
   OMPI_MCA_odls_base_sigkill_timeout = "0",
@@ -13,13 +18,13 @@ local ENVIRONMENT = {
   OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1",
   POCL_MAX_PTHREAD_COUNT = "1",
   LD_PRELOAD = false,
-  ASAN_OPTIONS = "detect_leaks=0", -- Open MPI leaks from modules that it has unloaded
+  ASAN_OPTIONS = support.ASAN_OPTIONS,
 }
 
 -- Opens a `describe`, whose specs are pending where perigee was built without MPI.
 function support.describe(name, body)
   busted.describe(name, function()
-    if files.exists(paths.build .. "/lib/perigee/mpi_transport.so") then return body() end
+    if support.is_built then return body() end
     busted.pending "needs MPI"
   end)
 end

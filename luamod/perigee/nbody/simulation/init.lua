@@ -140,7 +140,9 @@ end
 ---@return table
 local function options_with(sim, changes)
   local inside = class.open(sim)
-  local given, team = { bodies = sim:bodies(), precision = sim.precision }, inside.team
+  local team = inside.team
+  ---@type table<string, any>
+  local given = { bodies = sim:bodies(), precision = sim.precision }
   for name in pairs(settings.rules) do
     given[name] = sim[name]
   end

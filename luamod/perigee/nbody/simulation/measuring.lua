@@ -3,6 +3,7 @@ local class = require "perigee.nbody.simulation.class"
 local control = require "perigee.nbody.simulation.control"
 local core = require "perigee.core"
 
+---@class perigee.Simulation
 local Simulation = class.methods
 
 ---Totals over all bodies, in the simulation's units.

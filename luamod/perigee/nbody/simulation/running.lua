@@ -6,6 +6,7 @@ local options = require "perigee.options"
 local progress = require "perigee.nbody.progress"
 local sharing = require "perigee.nbody.simulation.sharing"
 
+---@class perigee.Simulation
 local Simulation = class.methods
 
 ---Something that looks at a simulation at each step that is a multiple of `every`.

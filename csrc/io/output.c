@@ -131,3 +131,10 @@ pg_status pg_write_file(const char *path, pg_output_mode mode, pg_output_body *b
     free(output);
     return status;
 }
+
+void pg_keep_previous(const char *path) {
+    char previous[PATH_MAX + 32];
+    snprintf(previous, sizeof previous, "%s.previous", path);
+    unlink(previous);
+    (void)!linkat(AT_FDCWD, path, AT_FDCWD, previous, AT_SYMLINK_FOLLOW);
+}

@@ -29,4 +29,8 @@ enum { PG_OUTPUT_ROOM = 256 };
 char *pg_output_room(pg_output *output);
 void pg_output_advance(pg_output *output, const char *end);
 
+// Gives a file that is about to be replaced the further name PATH.previous, where the file system
+// has hard links.
+void pg_keep_previous(const char *path);
+
 #endif

@@ -155,6 +155,11 @@ static int resume(lua_State *L) {
     return 1 + record.has_last_step;
 }
 
+static int keep_previous(lua_State *L) {
+    pg_keep_previous(pg_lua_check_path(L, 1));
+    return 0;
+}
+
 static int decimal(lua_State *L) {
     char text[PG_DECIMAL_SIZE];
     char *end = lua_isinteger(L, 1) ? pg_format_integer(text, lua_tointeger(L, 1))
@@ -166,7 +171,8 @@ static int decimal(lua_State *L) {
 static int open_writer(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"text", write_text}, {"npy", write_npy},   {"sections", write_sections},
-        {"resume", resume},   {"decimal", decimal}, {NULL, NULL},
+        {"resume", resume},   {"decimal", decimal}, {"keep_previous", keep_previous},
+        {NULL, NULL},
     };
     luaL_newlib(L, functions);
     return 1;

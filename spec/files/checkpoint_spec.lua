@@ -146,6 +146,17 @@ describe("a checkpoint", function()
     end
   end)
 
+  it("that is written at intervals keeps the one before", function()
+    local folder <close> = files.temporary()
+    local sim <close> = liquid {}
+    sim:save(folder:file "a.ckpt", { every = 4 })
+    sim:run(13)
+    for name, step in pairs { ["a.ckpt"] = 12, ["a.ckpt.previous"] = 8 } do
+      local restored <close> = nbody.restore(folder:file(name))
+      assert.equal(step, restored.step)
+    end
+  end)
+
   it("begins a new ramp at its step, and goes on with one that is passed again", function()
     local folder <close> = files.temporary()
     local function heating(to)

@@ -74,3 +74,6 @@ function writer.resume(path, latest_step, parser, header) end
 ---@param number number
 ---@return string
 function writer.decimal(number) end
+
+---@param path string
+function writer.keep_previous(path) end

@@ -157,6 +157,8 @@ local function start(sim, given, appends, goes_on)
   if format == "checkpoint" then
     checkpoint.save(sim, path)
     return function(now)
+      -- A run that is blowing up stays finite for some steps, and this may be one of them.
+      sharing.on_first(class.open(now), core.writer.keep_previous, path)
       checkpoint.save(now, path)
     end, step
   end

@@ -23,23 +23,27 @@ $(SPEC_HOST): spec/support/host.c spec/support/faults.c spec/support/faults.h $(
 # make test SPECS=spec/devices BUSTED_FLAGS=--filter=selector
 SPECS ?= spec
 test: all spec-support spec-host
-	@PERIGEE_BUILD=$(BUILD) BUSTED='$(TEST_ENVIRONMENT) $(BUSTED) $(BUSTED_FLAGS)' \
+	@PERIGEE_BUILD=$(BUILD) BUSTED='$(BUSTED) $(BUSTED_FLAGS)' \
 	  scripts/make/specs $(SPECS)
 
 # For this machine's best instruction set, and one device of each backend: the others run the same
 # host code. The rock's specs make a build of their own, so they are left out.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 # Up to gcc 13, LeakSanitizer may crash on a module's thread-local storage if it intercepts that.
-SANITIZED = LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) \
-  ASAN_OPTIONS=allocator_may_return_null=1:intercept_tls_get_addr=0:verify_asan_link_order=0 \
-  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0
 BEST_ISA = $(shell LUA_CPATH_5_4='$(BUILD)/lib/?.so' \
   $(LUA) -e 'print(require("perigee.core").device.instruction_sets()[1])')
-sanitize: all
-	PERIGEE_SPEC_DEVICES='cpu checking opencl' PERIGEE_SPEC_CFLAGS='$(SANITIZERS)' \
-	  $(MAKE) test BUILD=$(BUILD)/sanitize ISAS=$(BEST_ISA) \
-	  CFLAGS='-O1 -g1 $(SANITIZERS)' KERNEL_FLAGS= BUSTED_FLAGS=--exclude-tags=rock \
-	  TEST_ENVIRONMENT='$(SANITIZED)'
+sanitize: all $(BUILD)/sanitize/bin/lua5.4
+	PATH='$(abspath $(BUILD))/sanitize/bin':"$$PATH" PERIGEE_SPEC_CFLAGS='$(SANITIZERS)' \
+	  PERIGEE_SPEC_DEVICES="$${PERIGEE_SPEC_DEVICES-cpu checking opencl}" \
+	  ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0 \
+	  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0 \
+	  $(MAKE) test BUILD=$(BUILD)/sanitize ISAS=$(BEST_ISA) CFLAGS='-O1 -g1 $(SANITIZERS)' \
+	  KERNEL_FLAGS= BUSTED_FLAGS=--exclude-tags=rock
+
+# The sanitizer's runtime is for each Lua process, but not for the compilers that one starts.
+$(BUILD)/sanitize/bin/lua5.4: scripts/make/sanitized-lua.in
+	sed -e 's|@ASAN@|$(shell $(CC) -print-file-name=libasan.so)|; s|@LUA@|$(shell command -v $(LUA))|' \
+	  -e 's|@BUILD@|$(abspath $(BUILD))/sanitize|' $< | install -Dm755 /dev/stdin $@
 
 # ThreadSanitizer cannot see inside libgomp or an OpenCL driver, so teams are limited to one thread
 # and the checking devices stand in for OpenCL.

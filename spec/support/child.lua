@@ -58,7 +58,6 @@ function child.with_perigee(command, options)
   local env = merged({
     LUA_PATH_5_4 = ("%s/luamod/?.lua;%s/luamod/?/init.lua;%s/?.lua;;"):format(root, root, root),
     LUA_CPATH_5_4 = paths.build .. "/lib/?.so;;",
-    LD_PRELOAD = os.getenv "PERIGEE_SPEC_PRELOAD",
   }, options.env)
   return child.run(command, merged(options, { env = env }))
 end

@@ -1,7 +1,7 @@
 -- Runs once before the specs (see .busted): asks for the devices that they loop over.
 local paths = require "spec.support.paths"
 
-assert(os.execute(("LD_PRELOAD= MAKEFLAGS= make -s BUILD='%s' spec-support"):format(paths.build)))
+assert(os.execute(("MAKEFLAGS= make -s BUILD='%s' spec-support"):format(paths.build)))
 local system = require "spec.support.system"
 
 for name, value in pairs {
@@ -22,9 +22,5 @@ for name, value in pairs {
 } do
   system.setenv(name, value)
 end
-
--- A sanitizer's runtime is for Lua processes, not for the compilers and shells that specs start.
-system.setenv("PERIGEE_SPEC_PRELOAD", os.getenv "LD_PRELOAD")
-system.setenv("LD_PRELOAD", nil)
 
 require "spec.support.assertions"

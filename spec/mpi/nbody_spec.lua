@@ -48,7 +48,7 @@ support.describe("a simulation with comm", function()
   end)
 
   it("needs less memory on each rank the more ranks there are", function()
-    if os.getenv "PERIGEE_SPEC_PRELOAD" then return pending "a sanitizer keeps freed memory" end
+    if os.getenv "ASAN_OPTIONS" then return pending "a sanitizer keeps freed memory" end
     local body = [[
       local function peak()
         return tonumber(io.open "/proc/self/status":read "a":match "VmHWM:%%s*(%%d+)")

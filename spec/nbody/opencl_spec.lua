@@ -205,7 +205,7 @@ describe("OpenCL pair loops #opencl", function()
 
   it("need no f64 in single, and say so to a device without it that is asked for more", function()
     local shim = paths.build .. "/lib/spec/support/without_f64.so"
-    local env = { LD_PRELOAD = (os.getenv "PERIGEE_SPEC_PRELOAD" or "") .. " " .. shim }
+    local env = { LD_PRELOAD = shim }
     local output = child.output(child.lua(TOUR .. [[
       check "single"
       print(select(2, pcall(check, "mixed")), select(2, pcall(check, "double")))

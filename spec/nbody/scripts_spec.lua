@@ -11,7 +11,7 @@ describe("run_nbody.lua", function()
       "lua", paths.root .. "/scripts/run_nbody.lua", "--cells", 12, "--as-published",
     }
     local env = {
-      LUA_PATH = false, LUA_CPATH = false, LD_PRELOAD = os.getenv "PERIGEE_SPEC_PRELOAD",
+      LUA_PATH = false, LUA_CPATH = false,
     }
     local output = child.output(child.run(command, { folder = "/", env = env }))
     assert.within(13.3, kinetic_energy(output), 0.05)

@@ -70,7 +70,7 @@ lint-lua:
 lint-types: $(BUILD)/flags
 	@lua-language-server --check=. --checklevel=Warning --logpath=$(abspath $(BUILD))/types/log \
 	  --metapath=$(abspath $(BUILD))/types/meta > $(BUILD)/types.txt || \
-	  { cat $(BUILD)/types.txt; exit 1; }
+	  { tr '\r' '\n' < $(BUILD)/types.txt | grep -v '^>'; exit 1; }
 
 $(TIDIED): tidy/%:
 	@output=$$(clang-tidy --quiet $* -- $(filter-out -m%,$(CORE_FLAGS)) $(SIMD_DEFINES) 2>&1) || \

@@ -17,7 +17,6 @@ local ENVIRONMENT = {
   OMPI_ALLOW_RUN_AS_ROOT = "1",
   OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1",
   POCL_MAX_PTHREAD_COUNT = "1",
-  LD_PRELOAD = false,
   ASAN_OPTIONS = support.ASAN_OPTIONS,
 }
 
@@ -38,8 +37,7 @@ function support.run(ranks, command, options)
       env[name] = value
     end
   end
-  local preload = "LD_PRELOAD=" .. (os.getenv "PERIGEE_SPEC_PRELOAD" or "")
-  local words = { "mpirun", "--oversubscribe", "--bind-to", "none", "-np", ranks, "env", preload }
+  local words = { "mpirun", "--oversubscribe", "--bind-to", "none", "-np", ranks }
   table.move(command, 1, #command, #words + 1, words)
   return child.with_perigee(words, { env = env, seconds = options.seconds or 500 })
 end

@@ -30,6 +30,9 @@ local FUNCTIONS = {
   function() error "from the script" end,
 }
 
+-- Pictures and shoppers of the default size would take most of the time.
+local LARGE_BY_DEFAULT = { width = true, height = true, count = true, dimension = true }
+
 local STRINGS = { "cpu", "serial", "checking", "Ar" }
 local PATHS = { "a.npy", "a.png", "a.csv", "a.xyz", "a.data", "a.lammpstrj", "a.json", "state" }
 
@@ -75,8 +78,7 @@ local function option_table(class, depth)
   local made = {}
   for _, field in ipairs(index.fields(class)) do
     local name, optional = field.name:match "^([%w_]+)(%??)$"
-    -- Pictures of the default size would take most of the time.
-    local is_needed = optional == "" or name == "width" or name == "height"
+    local is_needed = optional == "" or LARGE_BY_DEFAULT[name]
     if name and (is_needed or math.random(5) == 1) then made[name] = generate(field, depth) end
   end
   return made

@@ -15,7 +15,7 @@ function melt.lammps(cells, changes, ranks)
   local steps, given = 300, changes or {}
   tools.write("melt.lammps", table.concat({
     "units lj",
-    given.lattice or "lattice fcc " .. melt.density,
+    given.lattice or ("lattice fcc %g"):format(melt.density),
     ("region all block 0 %d 0 %d 0 %d"):format(cells, cells, cells),
     given.bodies or "create_box 1 all\ncreate_atoms 1 box",
     "mass * 1",

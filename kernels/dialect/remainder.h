@@ -4,10 +4,13 @@
 
 #include "dialect/dialect.h"
 
-#if defined(FP_FAST_FMA) && !defined(__OPENCL_VERSION__)
-#define FMA_IS_FAST true
+// The short cut needs a quick fma, and a division that rounds correctly, as OpenCL's f32 need not.
+#if defined(__OPENCL_VERSION__)
+#define HAS_SHORT_CUT(type) (sizeof(type) == 8)
+#elif defined(FP_FAST_FMA)
+#define HAS_SHORT_CUT(type) true
 #else
-#define FMA_IS_FAST false
+#define HAS_SHORT_CUT(type) false
 #endif
 
 // libm's fmod works bit by bit. While the quotient is small, rounding makes it at most one too
@@ -15,7 +18,7 @@
 #define DEFINE_MODULO(name, type)                                                                  \
     INLINE type name(type a, type b) {                                                             \
         type size = fabs(a), step = fabs(b), rest, quotient = trunc(size / step);                  \
-        if (FMA_IS_FAST && quotient < (sizeof(type) == 4 ? 0x1p23f : 0x1p52f) &&                   \
+        if (HAS_SHORT_CUT(type) && quotient < (sizeof(type) == 4 ? 0x1p23f : 0x1p52f) &&                   \
             step < INFINITY) {                                                                     \
             rest = fma(-quotient, step, size);                                                     \
             rest = copysign(rest < 0 ? rest + step : rest, a);                                     \

@@ -276,32 +276,43 @@ local function leading_store(v)
   return nil
 end
 
-local function write_pass(v, last, exit)
-  local w, lanes, loop, k = v.w, v.lanes, v.lanes.loop, scalar.counter(v.w, v.lanes.loop)
-  local leader = v.copies == lanes.copies and leading_store(v)
-  v.exit = exit
-  if leader then w:line "bool aligned = false;" end
-  if v.copies == 1 and lanes.repeats then
-    -- The last vector steps back to end with the loop, which leaves no scalar tail.
-    w:line("for (; %s < %s; %s += %s) {", k, last, k, v.width)
-    w:line("%s = LEAST(%s, %s - %s);", k, k, last, v.width)
-  else
-    local step = v.copies .. " * " .. v.width
-    w:line("for (; %s - %s >= %s; %s += %s) {", last, k, step, k, step)
-  end
+local function write_iteration(v)
+  local w, loop = v.w, v.lanes.loop
   fuel.heed(w, loop)
   scalar.set_index(w, loop)
-  if lanes.vectors[loop.index] then
+  if v.lanes.vectors[loop.index] then
     each_copy(v, "const i64_wide %s = lane_numbers() * %s + %s;", function(copy)
       return v:vector(loop.index, copy), w:name(loop.step), v:lane(loop.index, copy, "0")
     end)
   end
   write_body(v, loop)
   advance(v, loop)
+end
+
+---Where iterations may repeat, the counter steps back: after the first vector to align the rest,
+---and before the last to end with the loop, which leaves no scalar tail. It does so outside the
+---inner loop, whose addresses a compiler can then step.
+local function write_pass(v, last, exit)
+  local w, lanes, k = v.w, v.lanes, scalar.counter(v.w, v.lanes.loop)
+  local leader = v.copies == lanes.copies and leading_store(v)
+  local step, ends = v.copies .. " * " .. v.width, v.copies == 1 and lanes.repeats
+  v.exit = exit
+  if not (leader or ends) then
+    w:line("for (; %s - %s >= %s; %s += %s) {", last, k, step, k, step)
+    write_iteration(v)
+    return w:line "}"
+  end
+  local fewest = ends and 1 or step
+  w:line("for (bool aligned = %s; %s - %s >= %s; aligned = true) {", not leader, last, k, fewest)
+  if ends then w:line("%s = LEAST(%s, %s - %s);", k, k, last, step) end
+  w:line("const i64 latest = aligned ? %s - %s : %s;", last, step, k)
+  if leader then w:line "size_t lead = 0;" end
+  w:line("for (; %s <= latest; %s += %s) {", k, k, step)
+  write_iteration(v)
+  if leader then w:line("lead = (size_t)&%s;", element(v, leader, 0, "0")) end
+  w:line "}"
   if leader then
-    local place = element(v, leader, 0, "0")
-    w:line("if (RARELY(!aligned)) %s -= (size_t)&%s / sizeof %s %% %s;", k, place, place, v.width)
-    w:line "aligned = true;"
+    w:line("if (!aligned) %s -= lead / sizeof(%s) %% %s;", k, leader.array.dtype, v.width)
   end
   w:line "}"
 end

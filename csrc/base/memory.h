@@ -7,7 +7,7 @@
 
 #include "base/status.h"
 
-#define PG_COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define PG_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline pg_status pg_no_memory(size_t count, size_t size) {
     return pg_fail(PG_NO_MEMORY, "not enough memory for %.0f bytes", (double)count * (double)size);

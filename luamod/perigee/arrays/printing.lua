@@ -25,7 +25,7 @@ end
 ---@param numbers number[]
 ---@return table
 local function gather(array, abridged, numbers)
-  local list = shown_indices(#array, abridged)
+  local list = shown_indices(#array, abridged) --[=[@as any[]]=]
   for k, index in ipairs(list) do
     if index ~= GAP then
       local entry = array[index]

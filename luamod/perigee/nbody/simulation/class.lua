@@ -63,8 +63,7 @@ function class.open(sim)
   if not inside then
     fail("expected a simulation, not %s; call methods with a colon", options.describe(sim))
   end
-  if not inside.engine then fail "the simulation is closed" end
-  return inside, inside.engine
+  return inside, inside.engine or fail "the simulation is closed"
 end
 
 ---Fields that are worked out when they are read.
@@ -148,7 +147,7 @@ end
 
 function metatable:__newindex(key, value)
   if key == "position" or key == "velocity" then
-    return fields[key](class.open(self)):assign(value)
+    return self[key]:assign(value)
   end
   local remedy = (key == "mass" or key == "type" or key == "id" or key == "frozen")
     and "edit sim:bodies() and make a new simulation"

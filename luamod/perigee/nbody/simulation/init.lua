@@ -154,7 +154,8 @@ local function options_with(sim, changes)
     given[name] = value
   end
   for _, role in ipairs { "thermostat", "barostat" } do
-    given[role] = given[role] and baths.started(given[role], sim.step)
+    local bath = given[role] --[[@as any]]
+    given[role] = bath and baths.started(bath, sim.step)
   end
   return given
 end

@@ -83,7 +83,38 @@ local SYSTEMS = {
   end },
 }
 
+-- A hot, thin gas in a box of random shape, with some axes open.
+local function random_gas(seed)
+  math.randomseed(seed)
+  local cells, periodic = {}, {}
+  for v = 1, 3 do
+    cells[v], periodic[v] = math.random(1, 7), math.random(4) > 1
+  end
+  local gas = nbody.lattice { cells = cells, spacing = 1.3, temperature = 5, seed = seed }
+  local vectors = gas.box.vectors
+  for v = 2, 3 do
+    vectors[v][v - 1] = 1.3 * math.random(-3, 3)
+  end
+  gas.box = { vectors = vectors, periodic = periodic }
+  return { bodies = gas, pair = nbody.lennard_jones { cutoff = 1.2 + 3 * math.random() } }
+end
+
+local function check_random_boxes(world)
+  for seed = 100 * world.size, 100 * world.size + 7 do
+    local given = common.melt(random_gas(seed))
+    local sim <close> = common.shared(world, given)
+    sim:run { steps = 60, every = 12, callback = function()
+      local found = sim:measure().potential
+      given.bodies = sim:bodies()
+      local alone <close> = nbody.simulation(given)
+      assert.within(alone:measure().potential, found, 1e-9)
+    end }
+  end
+end
+
 return function(check, ranks)
+  check("misses no pair as bodies move in boxes of random shape", check_random_boxes)
+
   for _, device in ipairs { "cpu", "opencl", ranks == 3 and "checking" or nil } do
     for _, method in ipairs { "cutoff", "all_pairs" } do
       for _, case in ipairs(sorted(cases[method])) do

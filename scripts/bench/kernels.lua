@@ -127,4 +127,43 @@ function kernels.product(n)
   return multiply, perigee.zeros { n, n }, uniform(n, n), uniform(n, n)
 end
 
+function kernels.life(n)
+  local function evolve(new, old)
+    for i = 1, n do
+      for j = 1, n do
+        local up, down, left, right = (i - 2) % n + 1, i % n + 1, (j - 2) % n + 1, j % n + 1
+        local around = old[up][left] + old[up][j] + old[up][right] + old[i][left] + old[i][right]
+          + old[down][left] + old[down][j] + old[down][right]
+        new[i][j] = (around == 3 or around == 2 and old[i][j] == 1) and 1 or 0
+      end
+    end
+  end
+  local cells = perigee.random({ n, n }, { seed = 1, dtype = "u8", high = 1 })
+  return evolve, cells:copy(), cells
+end
+
+function kernels.darts(n)
+  local function throw(count)
+    local hits = 0
+    for i = 1, count do
+      local x = i * 48271 % 2147483647
+      local y = x * 48271 % 2147483647
+      if (x / 2147483647) ^ 2 + (y / 2147483647) ^ 2 < 1 then hits = hits + 1 end
+    end
+    return hits
+  end
+  return throw, n
+end
+
+function kernels.transpose(n)
+  local function flip(new, old)
+    for i = 1, n do
+      for j = 1, n do
+        new[j][i] = old[i][j]
+      end
+    end
+  end
+  return flip, uniform(n, n), uniform(n, n)
+end
+
 return kernels

@@ -58,6 +58,17 @@ describe("a loop that only adds to an array", function()
       assert.matches("copies of bins", same(kernel, array(23), keys_below(23)))
     end)
 
+    it("counts in i32, up to what that can hold", function()
+      local kernel = perigee.kernel(count):on(device)
+      assert.matches("copies of bins", same(kernel, array(23, "i32"), keys_below(23)))
+      local bins, keys = perigee.full(1, (1 << 31) - 1 - N, "i32"), perigee.full(N, 1, "i32")
+      kernel(bins, keys)
+      assert.equal((1 << 31) - 1, bins[1])
+      assert.error_matches(function()
+        kernel(bins:fill((1 << 31) - N), keys)
+      end, "cannot hold 2147483648")
+    end)
+
     it("leaves gaps alone, and keeps what it added before a failure", function()
       local kernel = perigee.kernel(count):on(device)
       local grid, keys = perigee.full({ 4, 2 }, -0.0, "f32"), perigee.full(N, 2, "i32")
@@ -83,6 +94,12 @@ describe("a loop that only adds to an array", function()
           local old = bins[keys[i]]
           bins[i % 5 + 1] = bins[i % 5 + 1] + 1
           bins[keys[i]] = old + 1
+        end
+      end,
+      function(bins, keys)
+        for i = 1, #keys do
+          local sum = bins[keys[i]] + 1
+          if sum < 900 then bins[keys[i]] = sum end
         end
       end,
       function(bins, keys)

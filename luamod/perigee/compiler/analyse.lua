@@ -123,10 +123,10 @@ return function(body, arguments, split)
     arrays = arrays + (slot.lifted.kind == "array" and 1 or 0)
   end
   limit(kernel, arrays, MOST_ARRAYS, "arrays")
-  local loops = prune.inside(kernel.live, g.root, "loop")
+  local loops = prune.inside(kernel.live, g.root, "loop") --[=[@as perigee.compiler.Loop[]]=]
   kernel.copy_cells = tallies.lay_out(g, loops)
   for _, loop in ipairs(loops) do
-    loop.work = cost.work(g, kernel.live, loop --[[@as perigee.compiler.Loop]])
+    loop.work = cost.work(g, kernel.live, loop)
   end
   kernel.plan, kernel.needs_f64 = plan.new(kernel.inputs), needs_f64(kernel)
   return kernel

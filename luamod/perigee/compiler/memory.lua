@@ -155,6 +155,7 @@ function memory.get(c, view, key)
   return load
 end
 
+---Also returns the check that it fits, if there is one.
 local function storable(c, array, value)
   local g, element = c.graph, memory.ELEMENTS[array.dtype]
   if element.type ~= "int" then
@@ -165,10 +166,9 @@ local function storable(c, array, value)
   end
   local refusal = ("%s is an array of %s, and cannot hold "):format(array.name, array.dtype)
   local integer = operators.integer(c, value, "store", refusal .. "a number that is not an integer")
-  if element.low then
-    c:check_range(integer, g:constant(element.low), g:constant(element.high), refusal .. "$1")
-  end
-  return integer
+  if not element.low then return integer end
+  local low, high = g:constant(element.low), g:constant(element.high)
+  return integer, c:check_range(integer, low, high, refusal .. "$1")
 end
 
 ---@param c perigee.compiler.Context
@@ -182,11 +182,11 @@ function memory.set(c, view, key, value)
       "a kernel assigns one element at a time; %s needs %d indices", array.name, #array.lengths
     )
   end
-  local stored = storable(c, array, value)
+  local stored, fits = storable(c, array, value)
   for name, known in pairs(c.available) do
     if known.array == array or array.overlaps[known.array] then c.available[name] = nil end
   end
-  c.available[key_of(element)] = access(c, element, { op = "store", stored = stored })
+  c.available[key_of(element)] = access(c, element, { op = "store", stored = stored, fits = fits })
 end
 
 return memory

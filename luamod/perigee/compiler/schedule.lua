@@ -139,6 +139,7 @@ end
 local function has_better_inside(schedule, loop)
   local live = schedule.kernel.live
   for _, inner in ipairs(prune.inside(live, loop, "loop")) do
+    ---@cast inner perigee.compiler.Loop
     local is_long = cost.iterations(inner) >= LONG_LOOP
     local writes = #prune.inside(live, inner, "store") > 0
     if schedule.holds[inner] and not inner.tallies and is_long and writes then return true end

@@ -4,8 +4,16 @@ local prune = require "perigee.compiler.prune"
 
 local tallies = {}
 
--- A narrow integer would have to be checked after every addition, which no copy can do.
-local SUMMABLE = { i64 = true, f32 = true, f64 = true }
+local SUMMABLE = { i32 = true, i64 = true, f32 = true, f64 = true }
+
+local function is_only_stored(live, node, store)
+  for _, user in ipairs(live.users[node]) do
+    local is_test = user.type == "bool" and user.op ~= "phi" and is_only_stored(live, user, store)
+    local is_value = user == store and node == store.stored
+    if not (is_value or user == store.fits or is_test) then return false end
+  end
+  return true
+end
 
 local function is_addition(live, load, store)
   if not (load.op == "load" and store and store.op == "store" and load.home == store.home) then
@@ -17,7 +25,9 @@ local function is_addition(live, load, store)
   local sum = store.stored
   local adds = (sum.op == "add" or sum.op == "sub") and sum[1] == load
     or sum.op == "add" and sum[2] == load
-  return adds and #live.users[load] == 1 and #live.users[sum] == 1
+  -- An i32 must fit after every addition, which its total shows only if it is a count.
+  if store.array.dtype == "i32" and not (sum.op == "add" and sum[2].value == 1) then return false end
+  return adds and #live.users[load] == 1 and is_only_stored(live, sum, store)
 end
 
 ---@param live perigee.compiler.Live

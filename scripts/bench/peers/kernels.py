@@ -95,6 +95,36 @@ def product(c, a, b):
             c[i, j] = total
 
 
+@parallel
+def life(new, old):
+    n = len(old)
+    for row in prange(n):
+        i = np.int64(row)
+        for j in range(n):
+            up, down, left, right = (i - 1) % n, (i + 1) % n, (j - 1) % n, (j + 1) % n
+            around = (old[up, left] + old[up, j] + old[up, right] + old[i, left] + old[i, right]
+                      + old[down, left] + old[down, j] + old[down, right])
+            new[i, j] = 1 if around == 3 or (around == 2 and old[i, j] == 1) else 0
+
+
+@parallel
+def darts(count):
+    hits = 0
+    for i in prange(1, count + 1):
+        x = np.int64(i) * 48271 % 2147483647
+        y = x * 48271 % 2147483647
+        if (x / 2147483647) ** 2 + (y / 2147483647) ** 2 < 1:
+            hits += 1
+    return hits
+
+
+@parallel
+def transpose(new, old):
+    for i in prange(len(old)):
+        for j in range(len(old)):
+            new[j, i] = old[i, j]
+
+
 @serial
 def small(a, b, c, scale):
     for i in range(len(a)):
@@ -110,6 +140,9 @@ arguments = {
     "black_scholes": lambda: (np.zeros(n), *(uniform((3, n)) + 1), 0.02, 0.3),
     "row_dots": lambda: (np.zeros(n), uniform((n, n)), uniform((n, n))),
     "product": lambda: (np.zeros((n, n)), uniform((n, n)), uniform((n, n))),
+    "life": lambda: (np.zeros((n, n), np.uint8), (uniform((n, n)) < 0.5).astype(np.uint8)),
+    "darts": lambda: (n,),
+    "transpose": lambda: (uniform((n, n)), uniform((n, n))),
     "small": lambda: (np.zeros(n), uniform(n), uniform(n), 3.0),
 }[name]()
 kernel = globals()[name]

@@ -1,11 +1,13 @@
 -- Writes what a stage with tallies needs. Each of its workers is one lane. The first adds to the
 -- arrays themselves, and each of the others to a copy in the frame.
 local Writer = require "perigee.compiler.emit.writer"
+local memory = require "perigee.compiler.memory"
+local prune = require "perigee.compiler.prune"
 
 local copies = {}
 
 -- Adding it changes nothing, not even a zero's sign.
-local NOTHING = { i64 = "0", f32 = "-0.0f", f64 = "-0.0f" }
+local NOTHING = { i32 = "0", i64 = "0", f32 = "-0.0f", f64 = "-0.0f" }
 
 local function address(w, array, worker)
   return ("(GLOBAL %s *)(frame + in->first_copy + (%s - 1) * in->copy_cells + %s)"):format(
@@ -29,6 +31,18 @@ function copies.start(w, loop, count)
   w:line "}"
 end
 
+---Fails as the loop would have, at the first count that does not fit.
+local function check_count(w, loop, array, element)
+  local sites, most = w.program.sites, memory.ELEMENTS.i32.high
+  for _, store in ipairs(prune.inside(w.schedule.live, loop, "store")) do
+    if store.array == array then
+      table.insert(sites, store.fits.where .. ": " .. store.fits.message)
+      local fault = ("fault_at(%d, %dL, 0, 0)"):format(#sites, most + 1)
+      return w:line("if (part != 0 && %s > %d - part) return %s;", element, most, fault)
+    end
+  end
+end
+
 ---Adds the copies to the arrays. What no worker touched is skipped, since it may be a gap between
 ---rows or outside the call's regions.
 ---@param w perigee.compiler.Writer
@@ -36,9 +50,10 @@ end
 function copies.merge(w, loop)
   w:line "for (i64 worker = 1; worker < in->workers; worker++) {"
   for _, array in ipairs(loop.tallies) do
-    local to, is_integer = Writer.pointer(array) .. "[k]", array.dtype == "i64"
+    local to, is_integer = Writer.pointer(array) .. "[k]", memory.ELEMENTS[array.dtype].type == "int"
     w:line("for (i64 k = 0; k < %s; k++) {", w:name(array.span))
     w:line("%s part = (%s)[k];", array.dtype, address(w, array, "worker"))
+    if array.dtype == "i32" then check_count(w, loop, array, to) end
     w:line("if (part != 0%s)", is_integer and "" or " || !signbit(part)")
     w:line("    %s = %s(%s, part);", to, is_integer and "WRAPPED_ADD" or "ADD", to)
     w:line "}"

@@ -20,8 +20,11 @@ pg_status pg_halo_create(pg_halo *halo, const pg_law *law, pg_precision arithmet
 void pg_halo_free(pg_halo *halo, const pg_system *system) {
     pg_method_destroy(&halo->border, &halo->method);
     pg_system_destroy(&halo->border);
-    pg_hold *holds[] = {&halo->list, &halo->rim, &halo->records, &halo->natures, &halo->rows, NULL};
-    for (pg_hold **hold = holds; *hold; hold++) pg_hold_free(system, *hold);
+    pg_hold_free(system, &halo->list);
+    pg_hold_free(system, &halo->rim);
+    pg_hold_free(system, &halo->records);
+    pg_hold_free(system, &halo->natures);
+    pg_hold_free(system, &halo->rows);
     free(halo->law.table);
     free(halo->links);
     free(halo->parcels);

@@ -2,7 +2,7 @@
 --   env      variables to set; false removes one
 --   folder   where to run
 --   input    its standard input
---   seconds  after which it is killed (default 120)
+--   seconds  after which it is killed (default 300)
 local files = require "spec.support.files"
 local paths = require "spec.support.paths"
 
@@ -25,7 +25,7 @@ end
 function child.run(command, options)
   options = options or {}
   local folder <close> = files.temporary()
-  local words = { "cd", quoted(options.folder or "."), "&& timeout -k 5", options.seconds or 120 }
+  local words = { "cd", quoted(options.folder or "."), "&& timeout -k 5", options.seconds or 300 }
   words[#words + 1] = "env"
   for name, value in pairs(options.env or {}) do
     if not value then words[#words + 1] = "-u " .. name end

@@ -104,12 +104,10 @@ static pg_status fetch_total(pg_place *place, pg_buffer *const *buffers, reduce_
     return PG_OK;
 }
 
-// Squares that overflowed or underflowed are summed again, scaled by a power of two.
 static pg_status take_root(pg_place *place, pg_buffer *const *buffers, reduce_job *job) {
     bool wide = total_type(pg_place_device(place), job->dtype) == PG_F64;
-    double squares = job->result.real, scale = 1;
-    if (isinf(squares)) scale = wide ? 0x1p-600 : 0x1p-80;
-    if (squares < (wide ? 1e-290 : 1e-30)) scale = wide ? 0x1p600 : 0x1p90;
+    double norm = sqrt(job->result.real);
+    double scale = wide ? WIDE_NORM_SCALE(norm) : NARROW_NORM_SCALE(norm);
     if (scale != 1) {
         job->values.scale = to_scalar(scale);
         PG_TRY(fetch_total(place, buffers, job));
@@ -127,8 +125,21 @@ static pg_status reduce_to_number(pg_place *place, pg_buffer *const *buffers, vo
 }
 
 static pg_status reduce_to_array(pg_place *place, pg_buffer *const *buffers, void *arguments) {
+    static const pg_fixed_kernel rescaled[] =
+        PG_KERNEL_FOR_EACH_DTYPE("array/reduce", "reduce_rescaled");
     reduce_job *job = arguments;
-    return job->values.segments > 0 ? launch_passes(place, job, buffers, buffers[1]) : PG_OK;
+    reduce_values *values = &job->values;
+    if (values->segments == 0) return PG_OK;
+    PG_TRY(launch_passes(place, job, buffers, buffers[1]));
+    // Squares that are summed in a wider type are always in range.
+    if (values->finish != FINISH_ROOT ||
+        job->dtype != total_type(pg_place_device(place), job->dtype))
+        return PG_OK;
+    pg_kernel *kernel;
+    PG_TRY(pg_place_fixed_kernel(place, &rescaled[job->dtype], &kernel));
+    values->across = job->across;
+    return PG_LAUNCH(place, kernel, pg_place_groups(place, values->segments, 1), *values,
+                     buffers[1], buffers[0]);
 }
 
 pg_number pg_reduction_result(const void *arguments) {

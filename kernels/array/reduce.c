@@ -7,9 +7,11 @@ typedef u64 total;
 #elif defined(HAS_F64)
 typedef f64 total;
 #define SCALE scale.wide
+#define NORM_SCALE WIDE_NORM_SCALE
 #else
 typedef f32 total;
 #define SCALE scale.narrow
+#define NORM_SCALE NARROW_NORM_SCALE
 #endif
 
 // Long enough to hide the end of a fold, and short enough to keep its rounding small.
@@ -191,3 +193,25 @@ KERNEL void reduce_across(GLOBAL total *out, GLOBAL const u8 *x, GIVEN(reduce_va
     }
 }
 EXPORT_KERNEL(reduce_across, 2)
+
+#ifdef REAL_ELEMENTS
+// Works out again the norms whose squares were out of range.
+KERNEL void reduce_rescaled(GLOBAL total *norms, GLOBAL const u8 *x, GIVEN(reduce_values)) {
+    BLOCK_OF(x_block);
+    i64 size = given->across ? 1 : BLOCK, end = share_start(given->segments, GROUP + 1, GROUPS);
+    for (i64 segment = share_start(given->segments, GROUP, GROUPS) + LANE; segment < end;
+         segment += GROUP_SIZE) {
+        total scale = NORM_SCALE(norms[segment]), squares = 0;
+        if (scale == 1) continue;
+        for (i64 done = 0; done < given->length; done += size) {
+            i64 n = LESSER(size, given->length - done);
+            i64 first =
+                given->across ? done * given->segments + segment : segment * given->length + done;
+            const element *xs = fetch(x_block, x, &given->x, first, n);
+            for (i64 k = 0; k < n; k++) squares += square(xs[k] * scale);
+        }
+        norms[segment] = sqrt(squares) / scale;
+    }
+}
+EXPORT_KERNEL(reduce_rescaled, 2)
+#endif

@@ -82,6 +82,10 @@ typedef enum {
     REDUCE_MAX,
 } reduce_operation;
 
+// Squares that overflow or underflow are summed again, times the square of a power of two.
+#define WIDE_NORM_SCALE(norm) ((norm) == INFINITY ? 0x1p-600 : (norm) < 1e-145 ? 0x1p600 : 1)
+#define NARROW_NORM_SCALE(norm) ((norm) == INFINITY ? 0x1p-80f : (norm) < 1e-15f ? 0x1p90f : 1)
+
 typedef enum { FINISH_AS_IS, FINISH_MEAN, FINISH_ROOT } reduce_finish;
 
 // From element `first`, the operands are `segments` runs of `length` elements. Each is cut into
@@ -90,6 +94,7 @@ typedef struct {
     i64 first, segments, length, parts, mean_of;
     scalar scale;
     i32 operation, finish, out_holds;
+    i32 across; // the segments lie side by side, as reduce_across takes them
     operand x, y;
 } reduce_values;
 

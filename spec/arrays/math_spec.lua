@@ -241,6 +241,20 @@ devices.each(function(device)
     assert.fails(function() on_device { 1 }:dot(on_device { 1, 2 }) end, "do not match")
   end)
 
+  it("takes norms along a dimension without overflow or underflow", function()
+    local scales = { 2.0 ^ 700, 1, 2.0 ^ -700, 0 }
+    for _, length in ipairs { 2, 40000 } do
+      local rows = perigee.zeros({ 12, length }, { device = device })
+      local expected = {}
+      for i = 1, #rows do
+        local scale = scales[i % 4 + 1]
+        rows[i][1], rows[i][length], expected[i] = 3 * scale, -4 * scale, 5 * scale
+      end
+      assert.same(expected, rows:norm(2):totable())
+      assert.same(expected, rows:transpose():norm(1):totable())
+    end
+  end)
+
   it("reduces along each dimension", function()
     local folds = {
       sum = function(a, b) return a + b end,

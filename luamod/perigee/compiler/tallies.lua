@@ -26,7 +26,8 @@ local function is_addition(live, load, store)
   local adds = (sum.op == "add" or sum.op == "sub") and sum[1] == load
     or sum.op == "add" and sum[2] == load
   -- An i32 must fit after every addition, which its total shows only if it is a count.
-  if store.array.dtype == "i32" and not (sum.op == "add" and sum[2].value == 1) then return false end
+  local counts = sum.op == "add" and sum[2].value == 1
+  if store.array.dtype == "i32" and not counts then return false end
   return adds and #live.users[load] == 1 and is_only_stored(live, sum, store)
 end
 

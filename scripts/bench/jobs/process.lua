@@ -22,6 +22,12 @@ local REQUIRE = [[
   require "perigee.nbody"
   print(os.clock() - start)]]
 
+local FIRST_ARRAY = [[
+  local perigee = require "perigee"
+  local start = perigee.clock()
+  perigee.zeros(3):sum()
+  print(perigee.clock() - start)]]
+
 local MELT = [[
   local perigee, nbody = require "perigee", require "perigee.nbody"
   local sim = nbody.simulation {
@@ -37,6 +43,16 @@ return {
     name = "process-require",
     job = "Processor time to load perigee and perigee.nbody",
     ours = function() return slowest(REQUIRE, 1, "") end,
+  },
+  {
+    name = "process-first-array",
+    job = "A first array operation, which looks for OpenCL devices",
+    ours = function() return slowest(FIRST_ARRAY, 1, "") end,
+  },
+  {
+    name = "process-first-array-cpu",
+    job = "The same with PERIGEE_DEVICE=cpu",
+    ours = function() return slowest(FIRST_ARRAY, 1, "PERIGEE_DEVICE=cpu") end,
   },
   {
     name = "process-alone",

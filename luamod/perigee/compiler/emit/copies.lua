@@ -50,7 +50,8 @@ end
 function copies.merge(w, loop)
   w:line "for (i64 worker = 1; worker < in->workers; worker++) {"
   for _, array in ipairs(loop.tallies) do
-    local to, is_integer = Writer.pointer(array) .. "[k]", memory.ELEMENTS[array.dtype].type == "int"
+    local to = Writer.pointer(array) .. "[k]"
+    local is_integer = memory.ELEMENTS[array.dtype].type == "int"
     w:line("for (i64 k = 0; k < %s; k++) {", w:name(array.span))
     w:line("%s part = (%s)[k];", array.dtype, address(w, array, "worker"))
     if array.dtype == "i32" then check_count(w, loop, array, to) end

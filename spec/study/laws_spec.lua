@@ -491,3 +491,21 @@ describe("frozen bodies", function()
     end)
   end)
 end)
+
+it("a law with no well keeps the accuracy of mixed under a long cutoff", function()
+  local function force(precision)
+    local sim <close> = nbody.simulation {
+      bodies = nbody.bodies { position = require("spec.support.pairs").jostled(125, 1.1, 1) },
+      pair = nbody.pair {
+        energy = function(r)
+          return r ^ -12
+        end,
+        cutoff = 200,
+      },
+      precision = precision,
+      device = "cpu",
+    }
+    return sim.force:totable()
+  end
+  assert.close(force "double", force "mixed", 5e-5)
+end)

@@ -9,6 +9,10 @@ local sampling = require "perigee.nbody.formula.sampling"
 -- With more types than this, only some of the unlike pairs are sampled.
 local MOST_SAMPLED_TYPES = 12
 
+-- A law with no well takes its scale from its cutoff. Where that spans more bodies than this, f32
+-- coordinates on such a scale are too coarse for the nearest.
+local MOST_SPACINGS = 8
+
 local TEXT = [[
 #include "laws/functions.h"
 
@@ -113,16 +117,18 @@ end
 ---Samples the law, refuses it if it is unusable, and chooses the units of length and energy.
 ---@param samples perigee.formula.Sample[]
 ---@param types integer
----@param spacing number
+---@param spacing fun(): number
 ---@return number resolution
 ---@return boolean fits_f32
 function Binding:survey(samples, types, spacing)
   local shapes, resolution, contact, strength = {}, math.huge, math.huge, 0.0
+  local apart, longest_guess = self.given.cutoff and 0 or spacing(), 0
   for k, sample in ipairs(samples) do
     local cutoff = self:cutoff(sample.a, sample.b)
-    self.units.length, self.units.energy = functions.power_of_two(cutoff or spacing), 1.0
+    self.units.length, self.units.energy = functions.power_of_two(cutoff or apart), 1.0
     local curve = self:curve(sample)
-    local shape = sampling.shape(curve, cutoff, spacing)
+    local shape = sampling.shape(curve, cutoff, apart)
+    if shape.is_guess and cutoff then longest_guess = math.max(longest_guess, cutoff) end
     local r = sampling.not_finite(curve, shape)
     if r and r == cutoff then
       self:refuse(
@@ -143,7 +149,7 @@ function Binding:survey(samples, types, spacing)
   for k, sample in ipairs(samples) do
     if not sampling.fits_f32(self:curve(sample), shapes[k]) then return resolution, false end
   end
-  return resolution, true
+  return resolution, longest_guess == 0 or longest_guess <= MOST_SPACINGS * spacing()
 end
 
 ---@param given table
@@ -167,7 +173,7 @@ return function(given, parameter, bodies, types, spacing)
     columns[k], least[k], most[k] = column / unit, low / unit, high / unit
   end
   local samples = choose_samples(types, least, most)
-  local resolution, fits_f32 = self:survey(samples, types, given.cutoff and 0 or spacing())
+  local resolution, fits_f32 = self:survey(samples, types, spacing)
   return {
     text = text_of(compiled),
     resolution = resolution,

@@ -50,6 +50,7 @@ end
 ---@class perigee.formula.Shape
 ---@field contact number where neighbours are likely to be
 ---@field resolution number 0 if the law has no scale of its own
+---@field is_guess boolean the law has no well, so `contact` comes from the cutoff or the bodies
 ---@field low number where the range that matters begins
 ---@field high number
 
@@ -63,7 +64,7 @@ function sampling.shape(curve, cutoff, spacing)
   if not cutoff and well == guess * 2 ^ 8 then well = nil end
   local contact = well and CONTACT * well or guess
   local low, high = (well and 0.7 or 0.25) * contact, cutoff or (64 * contact)
-  local shape = { contact = contact, resolution = 0.0, low = low, high = high }
+  local shape = { contact = contact, resolution = 0.0, is_guess = not well, low = low, high = high }
   -- A well may lie just outside a core in which the law means nothing.
   while well and shape.low < well / STEP and not is_finite(curve(shape.low, "strict")) do
     shape.low = shape.low * STEP

@@ -364,7 +364,7 @@ describe("nbody.pair", function()
     ["written in Lua"] = { math.exp },
   } do
     it("refuses with: " .. message, function()
-      local bodies = mixture { mass_by_type = { 1 } }
+      local bodies = mixture { mass_by_type = { 1, 1 } }
       bodies.mass[1] = 2
       assert.fails(function()
         local parameters = given.parameters or { sigma = 1 }

@@ -4,8 +4,8 @@
 
 #include "io/input.h"
 #include "io/words.h"
+#include "nbody/builders/ids.h"
 #include "nbody/cell.h"
-#include "nbody/ids.h"
 #include "runtime/view.h"
 
 // The first columns have these meanings. Any after them are known only by name.

@@ -5,8 +5,8 @@
 
 #include "array/numbers.h"
 #include "lua/host.h"
-#include "nbody/ids.h"
-#include "nbody/lattice.h"
+#include "nbody/builders/ids.h"
+#include "nbody/builders/lattice.h"
 
 // A field of the bodies that is being copied from what the user gave.
 typedef struct {

@@ -1,5 +1,5 @@
 // A simulation's devices, and its steps as tasks.
-#include "nbody/hybrid.h"
+#include "nbody/methods/hybrid.h"
 
 #include "lua/engine.h"
 #include "runtime/spawn.h"

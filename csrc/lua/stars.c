@@ -1,5 +1,5 @@
 // What perigee.nbody.stars calls, once it has checked its options.
-#include "nbody/stars.h"
+#include "nbody/builders/stars.h"
 #include "lua/array.h"
 #include "lua/host.h"
 

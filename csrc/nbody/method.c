@@ -1,6 +1,6 @@
 #include "nbody/method.h"
 
-#include "nbody/hybrid.h"
+#include "nbody/methods/hybrid.h"
 
 static pg_method_maker *choose(const pg_system *system, const pg_law *law) {
     if (system->ranks) return law->cutoff > 0 ? pg_domains_create : pg_ring_create;

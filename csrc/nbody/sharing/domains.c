@@ -2,7 +2,7 @@
 // of a single process, while its halo is on its way. All ranks renew their lists at the same steps,
 // and bodies change ranks only then.
 #include "base/clock.h"
-#include "nbody/grid.h"
+#include "nbody/methods/grid.h"
 #include "nbody/ordering.h"
 #include "nbody/sharing/halo.h"
 #include "nbody/sharing/migration.h"

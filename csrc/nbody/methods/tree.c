@@ -4,7 +4,7 @@
 
 #include "backend/devices.h"
 #include "nbody/method.h"
-#include "nbody/tree_build.h"
+#include "nbody/methods/tree_build.h"
 
 // Walks differ in length, so there are many shares for each thread to take as it comes free.
 enum { BODIES_PER_SHARE = 512, MOST_SHARES = 4096 };

@@ -1,4 +1,4 @@
-#include "nbody/ids.h"
+#include "nbody/builders/ids.h"
 
 #include <inttypes.h>
 #include <stdbool.h>

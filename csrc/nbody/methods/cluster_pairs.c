@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "nbody/grid.h"
 #include "nbody/method.h"
-#include "nbody/patchwork.h"
+#include "nbody/methods/grid.h"
+#include "nbody/methods/patchwork.h"
 
 typedef struct {
     pg_method method;

@@ -1,4 +1,4 @@
-#include "nbody/tree_build.h"
+#include "nbody/methods/tree_build.h"
 
 #include <math.h>
 #include <stdatomic.h>

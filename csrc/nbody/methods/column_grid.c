@@ -1,8 +1,8 @@
-#include "nbody/column_grid.h"
+#include "nbody/methods/column_grid.h"
 
 #include <float.h>
 
-#include "nbody/grid.h"
+#include "nbody/methods/grid.h"
 
 // Bodies in a cube of a law's resolution, in a liquid.
 static const double liquid_density = 0.85;

@@ -1,4 +1,4 @@
-#include "nbody/lattice.h"
+#include "nbody/builders/lattice.h"
 
 #include <inttypes.h>
 #include <string.h>

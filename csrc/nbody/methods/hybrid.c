@@ -1,4 +1,4 @@
-#include "nbody/hybrid.h"
+#include "nbody/methods/hybrid.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define PG_TREE_BUILD_H
 
 #include "base/status.h"
-#include "nbody/tree_order.h"
+#include "nbody/methods/tree_order.h"
 #include "tree/values.h"
 
 // What the host alone needs of a fork's cells, to make groups of them.

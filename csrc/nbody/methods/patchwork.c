@@ -1,8 +1,8 @@
-#include "nbody/patchwork.h"
+#include "nbody/methods/patchwork.h"
 
 #include <string.h>
 
-#include "nbody/grid.h"
+#include "nbody/methods/grid.h"
 
 // A thread is not worth waking for fewer bodies.
 enum { LEAST_SHARE = 200 };

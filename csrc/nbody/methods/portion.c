@@ -1,4 +1,4 @@
-#include "nbody/hybrid.h"
+#include "nbody/methods/hybrid.h"
 
 pg_status pg_portion_add(pg_portion *portion, int64_t member) {
     PG_TRY(PG_RESERVE(portion->members, portion->capacity, portion->count + 1));

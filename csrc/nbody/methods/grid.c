@@ -1,4 +1,4 @@
-#include "nbody/grid.h"
+#include "nbody/methods/grid.h"
 
 // A larger patch has less halo for its bodies, until its sums no longer fit the second cache.
 enum {

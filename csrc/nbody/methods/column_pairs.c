@@ -1,6 +1,6 @@
 // The pairs within a cutoff, on an OpenCL device. kernels/columns/values.h describes the lists.
-#include "nbody/column_grid.h"
 #include "nbody/method.h"
+#include "nbody/methods/column_grid.h"
 #include "nbody/ordering.h"
 
 enum { FOLLOW, BIN, RANK, DELIVER, SUM, START, FILL, MARK, MAKE, LIST, LISTED, OTHERS, KERNELS };

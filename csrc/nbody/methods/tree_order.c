@@ -1,4 +1,4 @@
-#include "nbody/tree_order.h"
+#include "nbody/methods/tree_order.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "nbody/hybrid.h"
+#include "nbody/methods/hybrid.h"
 
 enum { BINS = 4096 };
 

@@ -1,4 +1,4 @@
-#include "nbody/stars.h"
+#include "nbody/builders/stars.h"
 
 #include "base/memory.h"
 #include "random/philox.h"

@@ -2,7 +2,7 @@
 dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local perigee = require "perigee"
 
-require "argparse" ("devices", "Lists the devices that perigee can use."):parse()
+require "argparse"("devices", "Lists the devices that perigee can use."):parse()
 
 local row = "%1s %-11s %-11s %5s %10s  %-3s  %s"
 print(row:format("", "device", "kind", "units", "memory", "f64", "name"))

@@ -7,7 +7,7 @@ local example = {}
 ---@param description string
 ---@return table parser
 function example.parser(name, description)
-  local parser = require "argparse" (name, description)
+  local parser = require "argparse"(name, description)
   parser:option("--device", "Where to run, such as cpu or opencl.")
   parser:flag("--explain", "Print how the kernel runs.")
   return parser

@@ -5,7 +5,7 @@ dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_cluster.lua", "A Plummer sphere, or a cold collapse.")
+local parser = require "argparse"("run_cluster.lua", "A Plummer sphere, or a cold collapse.")
 parser:argument("model", "What to start from.", "plummer"):choices { "plummer", "collapse" }
 parser:option("--bodies", "The number of stars.", "20000", tonumber)
 parser:option("--time", "When to stop.", "3", tonumber)
@@ -53,7 +53,9 @@ for sample = 0, samples do
     time = sample < samples and math.floor(steps * sample / samples) * sim.dt or given.time,
   }
   local radii = nbody.lagrangian_radii(sim, FRACTIONS)
-  for k, curve in ipairs(curves --[[@as table[] ]]) do
+  for k, curve in
+    ipairs(curves --[[@as table[] ]])
+  do
     curve.x[sample + 1], curve.y[sample + 1] = sim.time, radii[k]
   end
   if sample % SAMPLES_IN_A_ROW == 0 then

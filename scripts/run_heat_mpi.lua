@@ -10,7 +10,7 @@ local example = require "example"
 local mpi = require "perigee.mpi"
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_heat_mpi", "Solves for the temperature of a square plate.")
+local parser = require "argparse"("run_heat_mpi", "Solves for the temperature of a square plate.")
 parser:option("--device", "Where each rank runs, such as cpu or opencl.")
 example.count(parser, "--size", "Interior points along each side.", 127)
 example.count(parser, "--sweeps", "The most sweeps to make.", 1000000)

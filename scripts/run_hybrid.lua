@@ -4,9 +4,10 @@ dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_hybrid.lua", "A Lennard-Jones lattice on several devices.")
+local parser = require "argparse"("run_hybrid.lua", "A Lennard-Jones lattice on several devices.")
 parser:option("--device", "A device to use. Default: cpu and every OpenCL device."):count "*"
-parser:option("--share", "Fixes each device's share. Default: by measured speed.", nil, tonumber)
+parser
+  :option("--share", "Fixes each device's share. Default: by measured speed.", nil, tonumber)
   :count "*"
 parser:option("--cells", "Bodies along each edge.", "24", tonumber)
 parser:option("--steps", "Steps of 0.01.", "40", tonumber)
@@ -44,13 +45,15 @@ local function simulate(team, shares)
   for d, share in ipairs(sim.shares) do
     percents[d] = ("%.0f%%"):format(100 * share)
   end
-  print(ROW:format(
-    table.concat(team, " + "),
-    ("%.4f"):format(seconds),
-    ("%.6f"):format(sim:measure().total / sim.n),
-    ("%.0f"):format((report.bytes_to_device + report.bytes_to_host) / math.max(1, given.steps)),
-    table.concat(percents, " ")
-  ))
+  print(
+    ROW:format(
+      table.concat(team, " + "),
+      ("%.4f"):format(seconds),
+      ("%.6f"):format(sim:measure().total / sim.n),
+      ("%.0f"):format((report.bytes_to_device + report.bytes_to_host) / math.max(1, given.steps)),
+      table.concat(percents, " ")
+    )
+  )
   return sim
 end
 

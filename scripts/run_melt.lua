@@ -4,7 +4,7 @@ dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_melt.lua", "Melts a Lennard-Jones crystal.")
+local parser = require "argparse"("run_melt.lua", "Melts a Lennard-Jones crystal.")
 parser:option("--device", "A selector such as cpu or opencl:2; the fastest by default.")
 parser:option("--cells", "Cells of four bodies along each edge.", "20", tonumber)
 parser:option("--steps", "Steps of 0.005.", "1000", tonumber)

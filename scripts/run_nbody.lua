@@ -4,7 +4,7 @@ dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_nbody.lua", "Every pair of a Lennard-Jones lattice.")
+local parser = require "argparse"("run_nbody.lua", "Every pair of a Lennard-Jones lattice.")
 parser:option("--device", "A selector such as cpu or opencl:2; the fastest by default.")
 parser:option("--cells", "Bodies along each edge.", "32", tonumber)
 parser:option("--steps", "Steps of 0.01.", "20", tonumber)

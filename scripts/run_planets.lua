@@ -4,7 +4,7 @@ dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local nbody = require "perigee.nbody"
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_planets.lua", "The outer solar system.")
+local parser = require "argparse"("run_planets.lua", "The outer solar system.")
 parser:option("--years", "How long to run.", "100000", tonumber)
 parser:option("--dt", "The step, in years.", "0.05", tonumber)
 parser:option("--integrator", "yoshida4, verlet or euler.", "yoshida4")
@@ -53,7 +53,9 @@ local sim = nbody.simulation {
 
 local function sample()
   local elements = nbody.elements(sim)
-  for k, curve in ipairs(curves --[[@as table[] ]]) do
+  for k, curve in
+    ipairs(curves --[[@as table[] ]])
+  do
     table.insert(curve.x, sim.time)
     table.insert(curve.y, elements[k].e)
   end

@@ -2,7 +2,7 @@
 dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_shopper", "Times small matrix products on each device.")
+local parser = require "argparse"("run_shopper", "Times small matrix products on each device.")
 parser:option("--count", "The number of shoppers.", "65536", tonumber)
 parser:option("--dimension", "The side of each shopper's matrices.", "64", tonumber)
 parser:option("--device", "A device to compare with serial. Default: all of them."):count "*"

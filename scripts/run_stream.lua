@@ -3,7 +3,7 @@
 dofile((arg[0]:match "^.*/" or "") .. "prelude.lua")
 local perigee = require "perigee"
 
-local parser = require "argparse" ("run_stream.lua", "Measures memory bandwidth with tasks.")
+local parser = require "argparse"("run_stream.lua", "Measures memory bandwidth with tasks.")
 parser:option("--length", "The f64 elements in each of three arrays.", "20000000", tonumber)
 parser:option("--blocks", "The tasks that each kernel is split into.", "32", tonumber)
 parser:option("--rounds", "How often the kernels run; the best time counts.", "5", tonumber)
@@ -93,8 +93,13 @@ end
 local function blocked(step, a, b, c)
   local devices = #given.device > 0 and given.device or "any"
   perigee.taskloop {
-    step.kernel, a, b, c,
-    devices = devices, num_tasks = given.blocks, label = step.name,
+    step.kernel,
+    a,
+    b,
+    c,
+    devices = devices,
+    num_tasks = given.blocks,
+    label = step.name,
   }
 end
 

@@ -8,7 +8,7 @@ local study = { count = example.count, run = example.run }
 ---@param description string
 ---@return table parser
 function study.parser(name, description)
-  local parser = require "argparse" (name, description)
+  local parser = require "argparse"(name, description)
   parser:option("--device", "Where to run, such as cpu or opencl.")
   example.count(parser, "--seed", "Of every random number.", 1)
   return parser

@@ -29,7 +29,7 @@ end
 ---@param settings perigee.NativeOptions
 ---@return perigee.Native
 function kernels.native(settings)
-  return require "perigee.native" (settings)
+  return require "perigee.native"(settings)
 end
 
 return kernels

@@ -62,7 +62,7 @@ local function parse_parameter(settings, k)
   if not (TYPES.c[dtype] and (is_local or ARRAY_KINDS[kind] and length == "")) then
     fail(
       'perigee.native: args[%d] must be like "f32", "in f32[]", "out f32[]", "inout f32[]",'
-      .. ' "local f32[]" or "local f32[256]", not %s',
+        .. ' "local f32[]" or "local f32[256]", not %s',
       k,
       options.describe(text)
     )
@@ -137,7 +137,11 @@ local function c_text(settings, parameters)
   end
   if c_parameter_count(settings) > #passed then passed[#passed + 1] = "pg_sizes[0]" end
   return C_TEXT:format(
-    settings.name, settings.c, position, settings.name, table.concat(passed, ", ")
+    settings.name,
+    settings.c,
+    position,
+    settings.name,
+    table.concat(passed, ", ")
   )
 end
 

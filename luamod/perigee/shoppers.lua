@@ -36,9 +36,7 @@ end
 Shoppers.__close = Shoppers.close
 
 function Shoppers:__tostring()
-  if not self.count then
-    return "shoppers (closed)"
-  end
+  if not self.count then return "shoppers (closed)" end
   local side, place = self.dimension, self.device and " on " .. self.device.id or ""
   return ("%d shoppers of %dx%d f32%s"):format(self.count, side, side, place)
 end

@@ -70,7 +70,7 @@ end
 function perigee.trace(path, body, ...)
   options.value("trace", "the path", path, options.required(options.string))
   options.value("trace", "the body", body, options.required(options.callable))
-  return require "perigee.trace" (path, body, ...)
+  return require "perigee.trace"(path, body, ...)
 end
 
 return perigee

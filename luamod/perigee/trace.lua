@@ -60,9 +60,16 @@ end
 ---@param event perigee.TraceEvent
 local function emit_slice(emit, event)
   local bytes = event.bytes and (',"bytes":%d'):format(event.bytes) or ""
-  emit('{"ph":"X","pid":1,"tid":%d,"name":%s,"cat":"%s","ts":%s,"dur":%s,"args":{"source":%s%s}}',
-    event.row, quoted(event.label), event.bytes and "copy" or "task", microseconds(event.first),
-    microseconds(event.last - event.first), quoted(event.source), bytes)
+  emit(
+    '{"ph":"X","pid":1,"tid":%d,"name":%s,"cat":"%s","ts":%s,"dur":%s,"args":{"source":%s%s}}',
+    event.row,
+    quoted(event.label),
+    event.bytes and "copy" or "task",
+    microseconds(event.first),
+    microseconds(event.last - event.first),
+    quoted(event.source),
+    bytes
+  )
 end
 
 ---Each end of an arrow belongs to the slice that encloses its time.
@@ -72,8 +79,13 @@ end
 local function emit_arrow(emit, id, ends)
   for _, phase in ipairs { "s", "f" } do
     local event = ends[phase]
-    emit('{"ph":"%s","bp":"e","pid":1,"tid":%d,"name":"dependency","cat":"task","id":%d,"ts":%s}',
-      phase, event.row, id, microseconds((event.first + event.last) // 2))
+    emit(
+      '{"ph":"%s","bp":"e","pid":1,"tid":%d,"name":"dependency","cat":"task","id":%d,"ts":%s}',
+      phase,
+      event.row,
+      id,
+      microseconds((event.first + event.last) // 2)
+    )
   end
 end
 

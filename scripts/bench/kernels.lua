@@ -64,8 +64,8 @@ function kernels.stencil(n)
     for i = 2, n - 1 do
       for j = 2, n - 1 do
         for k = 2, n - 1 do
-          new[i][j][k] = 0.4 * old[i][j][k] + 0.1 * (old[i - 1][j][k] + old[i + 1][j][k]
-            + old[i][j - 1][k] + old[i][j + 1][k] + old[i][j][k - 1] + old[i][j][k + 1])
+          local around = old[i - 1][j][k] + old[i + 1][j][k] + old[i][j - 1][k] + old[i][j + 1][k]
+          new[i][j][k] = 0.4 * old[i][j][k] + 0.1 * (around + old[i][j][k - 1] + old[i][j][k + 1])
         end
       end
     end
@@ -132,8 +132,14 @@ function kernels.life(n)
     for i = 1, n do
       for j = 1, n do
         local up, down, left, right = (i - 2) % n + 1, i % n + 1, (j - 2) % n + 1, j % n + 1
-        local around = old[up][left] + old[up][j] + old[up][right] + old[i][left] + old[i][right]
-          + old[down][left] + old[down][j] + old[down][right]
+        local around = old[up][left]
+          + old[up][j]
+          + old[up][right]
+          + old[i][left]
+          + old[i][right]
+          + old[down][left]
+          + old[down][j]
+          + old[down][right]
         new[i][j] = (around == 3 or around == 2 and old[i][j] == 1) and 1 or 0
       end
     end

@@ -10,7 +10,7 @@ dofile((arg[0]:match "^.*/" or "") .. "../prelude.lua")
 local perigee = require "perigee"
 local tools = require "bench.tools"
 
-local parser = require "argparse" ("bench", "Times perigee beside its peers.")
+local parser = require "argparse"("bench", "Times perigee beside its peers.")
 parser:argument("rows", "The rows to run, or how their names start. Default: all."):args "*"
 parser:option("--rounds", "Turns for each side; the best time counts.", "3", tonumber)
 parser:flag("--install", "Install absent peers from conda-forge, with micromamba.")
@@ -75,14 +75,16 @@ local function measure(row)
   end
   local compared = math.max(ours, theirs) < math.huge
   local missed = compared and row.target and theirs / ours < row.target
-  print(line:format(
-    row.name,
-    duration(ours),
-    duration(theirs),
-    compared and ("%.2fx"):format(theirs / ours) or "-",
-    row.target and row.target .. "x" or "-",
-    (missed and "BELOW TARGET  " or "") .. (note or "")
-  ))
+  print(
+    line:format(
+      row.name,
+      duration(ours),
+      duration(theirs),
+      compared and ("%.2fx"):format(theirs / ours) or "-",
+      row.target and row.target .. "x" or "-",
+      (missed and "BELOW TARGET  " or "") .. (note or "")
+    )
+  )
 end
 
 local rows = wanted_rows()

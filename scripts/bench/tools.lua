@@ -100,9 +100,17 @@ end
 ---@return string
 function tools.run_ranks(ranks, command)
   return tools.run {
-    "env", "OMP_NUM_THREADS=1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo",
-    "PMIX_MCA_ptl_tcp_if_include=lo", "OMPI_ALLOW_RUN_AS_ROOT=1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "mpirun", "-np", ranks, table.unpack(command),
+    "env",
+    "OMP_NUM_THREADS=1",
+    "OMPI_MCA_btl=self,vader",
+    "OMPI_MCA_oob_tcp_if_include=lo",
+    "PMIX_MCA_ptl_tcp_if_include=lo",
+    "OMPI_ALLOW_RUN_AS_ROOT=1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+    "mpirun",
+    "-np",
+    ranks,
+    table.unpack(command),
   }
 end
 

@@ -62,7 +62,7 @@ lint: lint-format lint-lua lint-types lint-reference $(TIDIED)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
-	@lua-language-server scripts/make/format.lua check $(LUA_FILES)
+	@$(LUA) scripts/make/format.lua check $(LUA_FILES)
 
 lint-lua:
 	@luacheck --quiet --no-color $(LUA_FILES) rockspec/*.rockspec
@@ -85,4 +85,4 @@ reference: all
 
 format:
 	@clang-format -i $(C_FILES)
-	@lua-language-server scripts/make/format.lua write $(LUA_FILES)
+	@$(LUA) scripts/make/format.lua write $(LUA_FILES)

@@ -22,12 +22,24 @@ local function sample(shape, dtype, seed)
 end
 
 local operators = {
-  add = function(a, b) return a + b end,
-  subtract = function(a, b) return a - b end,
-  multiply = function(a, b) return a * b end,
-  floor_divide = function(a, b) return a // b end,
-  modulo = function(a, b) return a % b end,
-  negate = function(a) return -a end,
+  add = function(a, b)
+    return a + b
+  end,
+  subtract = function(a, b)
+    return a - b
+  end,
+  multiply = function(a, b)
+    return a * b
+  end,
+  floor_divide = function(a, b)
+    return a // b
+  end,
+  modulo = function(a, b)
+    return a % b
+  end,
+  negate = function(a)
+    return -a
+  end,
 }
 
 describe("promotion", function()
@@ -55,8 +67,12 @@ describe("promotion", function()
     assert.same({ "u8", "f64" }, { (2 * bytes).dtype, (bytes * 2.0).dtype })
     assert.equal("f32", (floats * 2.5).dtype)
     assert.same({ 1.5, 9, "f64" }, { (bytes / 2)[1], (bytes ^ 2)[1], bytes:sqrt().dtype })
-    assert.fails(function() return bytes + 256 end, "u8 cannot hold 256")
-    assert.fails(function() return bytes + "1" end, "expected an array or a number, not string")
+    assert.fails(function()
+      return bytes + 256
+    end, "u8 cannot hold 256")
+    assert.fails(function()
+      return bytes + "1"
+    end, "expected an array or a number, not string")
   end)
 end)
 
@@ -70,9 +86,15 @@ describe("a destination", function()
 
   it("must suit the result", function()
     local a = perigee.full(3, 2, "i32")
-    assert.fails(function() a:sqrt(a) end, "the result is f64, which its i32 destination")
-    assert.fails(function() a:add(1, perigee.zeros(4)) end, "shape 3, but its destination 4")
-    assert.fails(function() a:log(10) end, "a:log([out])")
+    assert.fails(function()
+      a:sqrt(a)
+    end, "the result is f64, which its i32 destination")
+    assert.fails(function()
+      a:add(1, perigee.zeros(4))
+    end, "shape 3, but its destination 4")
+    assert.fails(function()
+      a:log(10)
+    end, "a:log([out])")
   end)
 end)
 
@@ -98,8 +120,10 @@ devices.each(function(device)
       end
       assert.equal(math.min(x[9], y[9]), a:minimum(b)[9])
       assert.equal(math.max(x[9], 3), a:maximum(3)[9])
-      assert.same({ math.abs(x[1]), math.floor(x[2]), math.ceil(x[3]) },
-        { a:abs()[1], a:floor()[2], a:ceil()[3] })
+      assert.same(
+        { math.abs(x[1]), math.floor(x[2]), math.ceil(x[3]) },
+        { a:abs()[1], a:floor()[2], a:ceil()[3] }
+      )
     end)
   end
 
@@ -131,7 +155,9 @@ devices.each(function(device)
         local rows, expected = x:totable(), {}
         for j = 1, shape[2] do
           expected[j] = {}
-          for i, row in ipairs(rows) do expected[j][i] = row[j] end
+          for i, row in ipairs(rows) do
+            expected[j][i] = row[j]
+          end
         end
         assert.same(expected, x:transpose():totable())
       end
@@ -140,8 +166,12 @@ devices.each(function(device)
 
   it("refuses integer division by zero, and survives the least integer over -1", function()
     local a = on_device({ math.mininteger, 7 }, "i64")
-    assert.fails(function() return a // 0 end, "integer division by zero")
-    assert.fails(function() return 1 % (a - 7) end, "integer division by zero")
+    assert.fails(function()
+      return a // 0
+    end, "integer division by zero")
+    assert.fails(function()
+      return 1 % (a - 7)
+    end, "integer division by zero")
     assert.same({ { math.mininteger, -7 }, { 0, 0 } }, { (a // -1):totable(), (a % -1):totable() })
     assert.same({ -math.huge, math.huge }, (a / 0):totable())
   end)
@@ -153,18 +183,30 @@ devices.each(function(device)
         sqrt = math.sqrt,
         exp = math.exp,
         log = math.log,
-        log2 = function(x) return math.log(x, 2) end,
-        log10 = function(x) return math.log(x, 10) end,
+        log2 = function(x)
+          return math.log(x, 2)
+        end,
+        log10 = function(x)
+          return math.log(x, 10)
+        end,
         sin = math.sin,
         cos = math.cos,
         tan = math.tan,
         asin = math.asin,
         acos = math.acos,
         atan = math.atan,
-        tanh = function(x) return math.sin(math.atan(math.exp(x) - 1, math.exp(x) + 1) * 2) end,
-        atan2 = function(x) return math.atan(x, -1.5) end,
-        power = function(x) return x ^ -1.5 end,
-        divide = function(x) return x / -1.5 end,
+        tanh = function(x)
+          return math.sin(math.atan(math.exp(x) - 1, math.exp(x) + 1) * 2)
+        end,
+        atan2 = function(x)
+          return math.atan(x, -1.5)
+        end,
+        power = function(x)
+          return x ^ -1.5
+        end,
+        divide = function(x)
+          return x / -1.5
+        end,
       } do
         local binary = name == "atan2" or name == "power" or name == "divide"
         for i, value in ipairs(a[name](a, binary and -1.5 or nil)) do
@@ -189,7 +231,9 @@ devices.each(function(device)
   it("broadcasts", function()
     local column, row = on_device { { 10 }, { 20 } }, on_device({ 1, 2, 3 }, "u8")
     assert.same({ { 11, 12, 13 }, { 21, 22, 23 } }, (column + row):totable())
-    assert.fails(function() return row + on_device { 1, 2 } end, "shapes 3 and 2 do not match")
+    assert.fails(function()
+      return row + on_device { 1, 2 }
+    end, "shapes 3 and 2 do not match")
   end)
 
   it("walks random strided views in order", function()
@@ -238,7 +282,9 @@ devices.each(function(device)
     assert.close(5e-200, on_device { 3e-200, -4e-200 }:norm(), 1e-15)
     local bytes = on_device({ 255, 255, 255 }, "u8")
     assert.equal(255 * 255 * 3, bytes:dot(bytes))
-    assert.fails(function() on_device { 1 }:dot(on_device { 1, 2 }) end, "do not match")
+    assert.fails(function()
+      on_device { 1 }:dot(on_device { 1, 2 })
+    end, "do not match")
   end)
 
   it("takes norms along a dimension without overflow or underflow", function()
@@ -257,7 +303,9 @@ devices.each(function(device)
 
   it("reduces along each dimension", function()
     local folds = {
-      sum = function(a, b) return a + b end,
+      sum = function(a, b)
+        return a + b
+      end,
       min = math.min,
       max = math.max,
     }
@@ -281,6 +329,8 @@ devices.each(function(device)
     local m = on_device({ { 3, 4 }, { 6, 8 } }, "f32")
     assert.same({ "f32", { 4.5, 6 } }, { m:mean(1).dtype, m:mean(1):totable() })
     assert.same({ 5, 10 }, m:norm(2):totable())
-    assert.fails(function() m:sum(3) end, "no dimension 3")
+    assert.fails(function()
+      m:sum(3)
+    end, "no dimension 3")
   end)
 end)

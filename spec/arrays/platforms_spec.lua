@@ -36,7 +36,8 @@ describe("memory", function()
   local count = os.getenv "PERIGEE_SPEC_FULL" and 1000 or 60
   for _, mode in ipairs { "incremental", "generational" } do
     it(("stays under 1.5 GB over %d arrays of 80 MB, in %s mode"):format(count, mode), function()
-      local peak = child.output(child.lua(([[
+      local peak = child.output(child.lua(
+        ([[
         local perigee = require "perigee"
         collectgarbage(%q)
         local live = {}
@@ -45,7 +46,9 @@ describe("memory", function()
           assert(live[i %% 4][1e7] == i)
         end
         print(require "spec.support.system".peak_memory())
-      ]]):format(mode, count), { env = { PERIGEE_DEVICE = "cpu" } }))
+      ]]):format(mode, count),
+        { env = { PERIGEE_DEVICE = "cpu" } }
+      ))
       assert.is_true(tonumber(peak) > 320e6 and tonumber(peak) < 1.5e9, peak)
     end)
   end
@@ -68,8 +71,12 @@ describe("memory", function()
       checking.set("checking:2", "alloc", {})
     end)
     checking.set("checking:2", "alloc", { failures = 1000 })
-    assert.fails(function() perigee.matmul(a, a, c) end, "memory")
-    assert.fails(function() return a * 2 end, "memory")
+    assert.fails(function()
+      perigee.matmul(a, a, c)
+    end, "memory")
+    assert.fails(function()
+      return a * 2
+    end, "memory")
     checking.set("checking:2", "alloc", {})
     assert.same({ 800, 1200 }, { a:sum(), c:sum() })
   end)

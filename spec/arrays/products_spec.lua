@@ -27,9 +27,17 @@ local TOLERANCE = { f32 = 1e-6, f64 = 2e-15 }
 -- and vectors.
 local cases = {}
 for _, size in ipairs {
-  { 70, 8, 8, 8 }, { 5, 23, 23, 23 }, { 2, 64, 64, 64 }, { 2, 100, 100, 100 },
-  { 3, 1, 1, 1 }, { 2, 13, 5, 47 }, { 1, 7, 300, 70 }, { 1, 390, 3, 260 },
-  { 1, 203, 3, 1 }, { 1, 203, 37, 1 }, { 1, 1, 39, 203 },
+  { 70, 8, 8, 8 },
+  { 5, 23, 23, 23 },
+  { 2, 64, 64, 64 },
+  { 2, 100, 100, 100 },
+  { 3, 1, 1, 1 },
+  { 2, 13, 5, 47 },
+  { 1, 7, 300, 70 },
+  { 1, 390, 3, 260 },
+  { 1, 203, 3, 1 },
+  { 1, 203, 37, 1 },
+  { 1, 1, 39, 203 },
 } do
   for dtype in pairs(TOLERANCE) do
     local count, m, k, n = table.unpack(size)
@@ -46,13 +54,17 @@ describe("perigee.matmul", function()
   it("refuses shapes that do not fit", function()
     local function fails(left, right, message)
       local a, b = perigee.zeros(left), perigee.zeros(right)
-      assert.fails(function() perigee.matmul(a, b) end, message)
+      assert.fails(function()
+        perigee.matmul(a, b)
+      end, message)
     end
     fails({ 2, 3 }, { 2, 3 }, "shapes 2x3 and 2x3 do not match")
     fails({ 2, 3, 3 }, { 4, 3, 3 }, "the batches differ")
     fails(3, 3, "a:dot(b)")
     fails({ 1, 1, 1, 1 }, { 1, 1 }, "matrices or batches")
-    assert.fails(function() perigee.matmul({ { 1 } }, { { 1 } }) end, "perigee.array makes one")
+    assert.fails(function()
+      perigee.matmul({ { 1 } }, { { 1 } })
+    end, "perigee.array makes one")
   end)
 end)
 
@@ -70,11 +82,15 @@ describe("perigee.shoppers", function()
       ["b must have 3 values, not shape 2"] = { count = 3, b = perigee.zeros(2) },
       ['did you mean "dimension"'] = { dimensions = 8 },
     } do
-      assert.fails(function() perigee.shoppers(settings) end, message)
+      assert.fails(function()
+        perigee.shoppers(settings)
+      end, message)
     end
     local shoppers = perigee.shoppers { count = 1 }
     shoppers:close()
-    assert.fails(function() shoppers:shop() end, "closed")
+    assert.fails(function()
+      shoppers:shop()
+    end, "closed")
   end)
 
   it("gives every receipt of a job that is done in several chunks", function()

@@ -66,7 +66,9 @@ describe("perigee.random", function()
       ["f32 cannot hold"] = { dtype = "f32", high = 1e39 },
       ['did you mean "seed"'] = { sed = 1 },
     } do
-      assert.fails(function() perigee.random(3, settings) end, message)
+      assert.fails(function()
+        perigee.random(3, settings)
+      end, message)
     end
   end)
 

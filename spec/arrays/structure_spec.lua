@@ -42,25 +42,51 @@ describe("perigee.array", function()
       { loop, "at most 8 dimensions" },
       { 5, "takes a table" },
     } do
-      assert.fails(function() perigee.array(case[1], "u8") end, case[2])
+      assert.fails(function()
+        perigee.array(case[1], "u8")
+      end, case[2])
     end
   end)
 end)
 
 describe("constructors", function()
   it("refuse bad shapes, types and options", function()
-    assert.fails(function() perigee.zeros(-1) end, "negative")
-    assert.fails(function() perigee.zeros(2.5) end, "whole number, not 2.5")
-    assert.fails(function() perigee.zeros {} end, "1 to 8 dimensions")
-    assert.fails(function() perigee.zeros "3" end, "a shape must be")
-    assert.fails(function() perigee.zeros { 1 << 40, 1 << 40 } end, "overflows")
-    assert.fails(function() perigee.zeros(1 << 50) end, "not enough memory")
-    assert.fails(function() perigee.zeros(3, 4) end, "dtype must be one of")
-    assert.fails(function() perigee.zeros(3, { dtyp = "f32" }) end, 'did you mean "dtype"')
-    assert.fails(function() perigee.full(3) end, "the value is missing")
-    assert.fails(function() perigee.full(3, 0.5, "i32") end, "i32 cannot hold 0.5")
-    assert.fails(function() perigee.linspace(0, 1, 3, "i32") end, "whole number, not 0.5")
-    assert.fails(function() perigee.linspace(0, 300, 4, "u8") end, "u8 cannot hold 300")
+    assert.fails(function()
+      perigee.zeros(-1)
+    end, "negative")
+    assert.fails(function()
+      perigee.zeros(2.5)
+    end, "whole number, not 2.5")
+    assert.fails(function()
+      perigee.zeros {}
+    end, "1 to 8 dimensions")
+    assert.fails(function()
+      perigee.zeros "3"
+    end, "a shape must be")
+    assert.fails(function()
+      perigee.zeros { 1 << 40, 1 << 40 }
+    end, "overflows")
+    assert.fails(function()
+      perigee.zeros(1 << 50)
+    end, "not enough memory")
+    assert.fails(function()
+      perigee.zeros(3, 4)
+    end, "dtype must be one of")
+    assert.fails(function()
+      perigee.zeros(3, { dtyp = "f32" })
+    end, 'did you mean "dtype"')
+    assert.fails(function()
+      perigee.full(3)
+    end, "the value is missing")
+    assert.fails(function()
+      perigee.full(3, 0.5, "i32")
+    end, "i32 cannot hold 0.5")
+    assert.fails(function()
+      perigee.linspace(0, 1, 3, "i32")
+    end, "whole number, not 0.5")
+    assert.fails(function()
+      perigee.linspace(0, 300, 4, "u8")
+    end, "u8 cannot hold 300")
   end)
 end)
 
@@ -89,20 +115,48 @@ describe("elements", function()
 
   it("refuse a bad index or value, and stay as they were", function()
     local a, f = perigee.full({ 2, 3 }, 1, "i32"), perigee.zeros(1, "f32")
-    assert.fails(function() return a[0] end, "index 0 is out of range 1..2")
-    assert.fails(function() return a[1][4] end, "index 4 is out of range 1..3")
-    assert.fails(function() a:get(1, 4) end, "in dimension 2")
-    assert.fails(function() a:get(1) end, "takes 2 indices, not 1")
-    assert.fails(function() return a[1.5] end, "whole number, not 1.5")
-    assert.fails(function() return a[nil] end, "whole number, not nil")
-    assert.fails(function() a[1][1] = 1.5 end, "i32 cannot hold 1.5")
-    assert.fails(function() a[1][1] = 1 << 31 end, "i32 cannot hold 2147483648")
-    assert.fails(function() a[1][1] = 0 / 0 end, "i32 cannot hold nan")
-    assert.fails(function() a[1][1] = "1" end, "must be a number")
-    assert.fails(function() a[1] = { 1, 2, 0.5 } end, "entry [3]")
-    assert.fails(function() a.shape = { 6 } end, 'cannot set the field "shape"')
-    assert.fails(function() f[1] = 1e39 end, "f32 cannot hold 1e+39")
-    assert.fails(function() a.get(1, 1) end, "expected an array, not number")
+    assert.fails(function()
+      return a[0]
+    end, "index 0 is out of range 1..2")
+    assert.fails(function()
+      return a[1][4]
+    end, "index 4 is out of range 1..3")
+    assert.fails(function()
+      a:get(1, 4)
+    end, "in dimension 2")
+    assert.fails(function()
+      a:get(1)
+    end, "takes 2 indices, not 1")
+    assert.fails(function()
+      return a[1.5]
+    end, "whole number, not 1.5")
+    assert.fails(function()
+      return a[nil]
+    end, "whole number, not nil")
+    assert.fails(function()
+      a[1][1] = 1.5
+    end, "i32 cannot hold 1.5")
+    assert.fails(function()
+      a[1][1] = 1 << 31
+    end, "i32 cannot hold 2147483648")
+    assert.fails(function()
+      a[1][1] = 0 / 0
+    end, "i32 cannot hold nan")
+    assert.fails(function()
+      a[1][1] = "1"
+    end, "must be a number")
+    assert.fails(function()
+      a[1] = { 1, 2, 0.5 }
+    end, "entry [3]")
+    assert.fails(function()
+      a.shape = { 6 }
+    end, 'cannot set the field "shape"')
+    assert.fails(function()
+      f[1] = 1e39
+    end, "f32 cannot hold 1e+39")
+    assert.fails(function()
+      a.get(1, 1)
+    end, "expected an array, not number")
     assert.same({ { 1, 1, 1 }, { 1, 1, 1 } }, a:totable())
   end)
 end)
@@ -130,14 +184,30 @@ describe("views", function()
   end)
 
   it("refuse what they cannot cover", function()
-    assert.fails(function() a:slice { 0, 2 } end, "0..2 is out of range 1..3")
-    assert.fails(function() a:slice({}, { 2, 5 }) end, "in dimension 2")
-    assert.fails(function() a:slice { 1, 3, 0 } end, "step")
-    assert.fails(function() a:slice({}, {}, {}) end, "too many")
-    assert.fails(function() a:slice(1, 2) end, "needs a range")
-    assert.fails(function() a:reshape { 5, -1 } end, "numbers of elements differ")
-    assert.fails(function() a:reshape { 1 << 62, 4, 3 } end, "numbers of elements differ")
-    assert.fails(function() a:slice({}, { 1, 2 }):reshape(6) end, "gaps")
+    assert.fails(function()
+      a:slice { 0, 2 }
+    end, "0..2 is out of range 1..3")
+    assert.fails(function()
+      a:slice({}, { 2, 5 })
+    end, "in dimension 2")
+    assert.fails(function()
+      a:slice { 1, 3, 0 }
+    end, "step")
+    assert.fails(function()
+      a:slice({}, {}, {})
+    end, "too many")
+    assert.fails(function()
+      a:slice(1, 2)
+    end, "needs a range")
+    assert.fails(function()
+      a:reshape { 5, -1 }
+    end, "numbers of elements differ")
+    assert.fails(function()
+      a:reshape { 1 << 62, 4, 3 }
+    end, "numbers of elements differ")
+    assert.fails(function()
+      a:slice({}, { 1, 2 }):reshape(6)
+    end, "gaps")
   end)
 
   it("say so when closed", function()
@@ -147,13 +217,27 @@ describe("views", function()
     a:close()
     assert.equal("array (closed)", tostring(a))
     for _, use in ipairs {
-      function() return a[1] end,
-      function() return #a end,
-      function() return a.shape end,
-      function() return a + 1 end,
-      function() a:sum() end,
-      function() a:totable() end,
-      function() perigee.matmul(a, a) end,
+      function()
+        return a[1]
+      end,
+      function()
+        return #a
+      end,
+      function()
+        return a.shape
+      end,
+      function()
+        return a + 1
+      end,
+      function()
+        a:sum()
+      end,
+      function()
+        a:totable()
+      end,
+      function()
+        perigee.matmul(a, a)
+      end,
     } do
       assert.fails(use, "the array is closed")
     end
@@ -182,8 +266,12 @@ devices.each(function(device)
     assert.same({ 0, 3 }, (none + 1):copy():to(device).shape)
     assert.same({ 0, 0, 0 }, none:sum(1):totable())
     assert.same({ 0, 0, {} }, { none:sum(), none:norm(), none:max(2):totable() })
-    assert.fails(function() none:min() end, "an empty array has no min")
-    assert.fails(function() none:mean(1) end, "an empty array has no mean")
+    assert.fails(function()
+      none:min()
+    end, "an empty array has no min")
+    assert.fails(function()
+      none:mean(1)
+    end, "an empty array has no mean")
   end)
 
   it("fills and assigns through views", function()
@@ -192,7 +280,9 @@ devices.each(function(device)
     a:slice({ 1, 3, 2 }, { 1, 3, 2 }):assign(on_device({ 7, 8 }, "i32"))
     assert.same({ { 7, 1, 8 }, { 0, 1, 0 }, { 7, 1, 8 } }, a:totable())
     assert.same({ { 7, 0 }, { 1, 1 }, { 8, 0 } }, a:slice { 1, 2 }:transpose():totable())
-    assert.fails(function() a:assign(perigee.zeros(2)) end, "cannot assign shape 2 to shape 3x3")
+    assert.fails(function()
+      a:assign(perigee.zeros(2))
+    end, "cannot assign shape 2 to shape 3x3")
   end)
 
   it("assigns overlapping views as if through a copy", function()
@@ -203,12 +293,22 @@ devices.each(function(device)
 
   it("converts, and refuses values that do not fit", function()
     assert.same({ 1, -1, 0 }, on_device { 1.9, -1.9, 0.2 }:astype "i32":totable())
-    assert.fails(function() on_device { 1, 256 }:astype "u8" end, "u8 cannot hold 256")
-    assert.fails(function() on_device({ -1 }, "i32"):astype "u8" end, "u8 cannot hold -1")
-    assert.fails(function() on_device { 1, 0 / 0 }:astype "i32" end, "i32 cannot hold nan")
-    assert.fails(function() on_device { 2 ^ 63 }:astype "i64" end, "i64 cannot hold")
+    assert.fails(function()
+      on_device { 1, 256 }:astype "u8"
+    end, "u8 cannot hold 256")
+    assert.fails(function()
+      on_device({ -1 }, "i32"):astype "u8"
+    end, "u8 cannot hold -1")
+    assert.fails(function()
+      on_device { 1, 0 / 0 }:astype "i32"
+    end, "i32 cannot hold nan")
+    assert.fails(function()
+      on_device { 2 ^ 63 }:astype "i64"
+    end, "i64 cannot hold")
     local a = on_device({ 1, 2 }, "i32")
-    assert.fails(function() a:assign(on_device { 3, 4.5 }) end, "fractions")
+    assert.fails(function()
+      a:assign(on_device { 3, 4.5 })
+    end, "fractions")
     assert.same({ 1, 2 }, a:totable())
     assert.same({ 3, 4 }, a:assign(on_device { 3, 4 }):totable())
   end)

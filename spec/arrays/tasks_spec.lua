@@ -38,7 +38,9 @@ describe("built-in operations as tasks", function()
       end
       assert.equal(array:dot(a), split(array.dot, array, a))
     end
-    assert.fails(function() split(a.sum, a, 1) end)
+    assert.fails(function()
+      split(a.sum, a, 1)
+    end)
   end)
 
   it("give the same products when split", function()
@@ -58,7 +60,9 @@ describe("built-in operations as tasks", function()
     end
     local shoppers = perigee.shoppers { dimension = 8, a = 2, b = each }
     assert.equal(102400, perigee.spawn(shoppers.shop, shoppers):wait()[100])
-    assert.fails(function() perigee.shoppers { shares = { 1 } } end, "a number for each of devices")
+    assert.fails(function()
+      perigee.shoppers { shares = { 1 } }
+    end, "a number for each of devices")
   end)
 
   it("work in parts on arrays that are larger than the device", function()

@@ -5,7 +5,7 @@ local perigee = require "perigee"
 local support = require "spec.files.support"
 
 local PIECES =
-{ "\n", " ", "-", "0", "99999999999", "1e999", '"', "#", ":", ",", ";", "\0", "\xff", "nan" }
+  { "\n", " ", "-", "0", "99999999999", "1e999", '"', "#", ":", ",", ";", "\0", "\xff", "nan" }
 
 local function damaged(text)
   for _ = 1, math.random(3) do

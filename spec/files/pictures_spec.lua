@@ -100,7 +100,7 @@ describe("nbody.render", function()
       local two =
         nbody.bodies { position = { { 0, 0, 0 }, { 0, y, 0 } }, values = { q = { -3, 8 } } }
       local settings =
-      { width = 41, azimuth = 0, elevation = 0, colors = FRONT.colors, color = "q" }
+        { width = 41, azimuth = 0, elevation = 0, colors = FRONT.colors, color = "q" }
       assert.equal(seen, strongest(picture(nbody.render, two, settings)[21][21]))
     end
   end)

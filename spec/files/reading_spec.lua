@@ -93,7 +93,7 @@ describe("reading LAMMPS", function()
 
   it("prefers unwrapped coordinates, and adds no images to them", function()
     local head =
-    "ITEM: NUMBER OF ATOMS\n1\nITEM: BOX BOUNDS abc origin pp pp pp\n0 2 0 1\n2 0 0 1\n0 0 2 1\n"
+      "ITEM: NUMBER OF ATOMS\n1\nITEM: BOX BOUNDS abc origin pp pp pp\n0 2 0 1\n2 0 0 1\n0 0 2 1\n"
     local read =
       read_text("a.dump", head .. "ITEM: ATOMS x y z xsu ysu zsu ix iy iz\n1 1 1 3 0 0 3 0 0\n")
     assert.same({ { 1, 7, 1 } }, read.position:totable())

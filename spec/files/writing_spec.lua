@@ -31,7 +31,7 @@ describe("nbody.write", function()
 
     it("keeps open space, open axes and names that are no elements in " .. name, function()
       local given =
-      { position = { { 0, 0, 1 }, { 1, 2, 1 } }, type = { 2, 1 }, species = { "big", "é" } }
+        { position = { { 0, 0, 1 }, { 1, 2, 1 } }, type = { 2, 1 }, species = { "big", "é" } }
       assert.same(plain(nbody.bodies(given)), plain(round_trip(name, nbody.bodies(given))))
       given.box, given.species = { 4, 4, 4, periodic = { true, false, true } }, nil
       assert.same(plain(nbody.bodies(given)), plain(round_trip(name, nbody.bodies(given))))

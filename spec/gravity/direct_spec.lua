@@ -24,9 +24,15 @@ end
 local cases = {
   ["three bodies"] = case_of(3, 1, {}, varied),
   ["many bodies, with G and softening"] = case_of(333, 1, { G = 2.5, softening = 0.7 }, varied),
-  ["a few test bodies"] = case_of(7, 1, {}, function(i) return i % 2 * 3 end),
-  ["test bodies among others"] = case_of(300, 1, {}, function(i) return i % 3 * 1e-3 end),
-  ["test bodies round one star"] = case_of(200, 1, {}, function(i) return i == 99 and 5 or 0 end),
+  ["a few test bodies"] = case_of(7, 1, {}, function(i)
+    return i % 2 * 3
+  end),
+  ["test bodies among others"] = case_of(300, 1, {}, function(i)
+    return i % 3 * 1e-3
+  end),
+  ["test bodies round one star"] = case_of(200, 1, {}, function(i)
+    return i == 99 and 5 or 0
+  end),
   ["a star, planets and probes in SI units"] = case_of(40, AU, { G = G }, function(i)
     return i == 20 and SUN or i % 2 == 0 and 6e24 or 800
   end, "si"),
@@ -40,7 +46,11 @@ devices.each(function(device)
     local function simulation(bodies, law, dt)
       local pair = nbody.gravity(law)
       return nbody.simulation {
-        bodies = bodies, pair = pair, dt = dt, device = device, precision = precision,
+        bodies = bodies,
+        pair = pair,
+        dt = dt,
+        device = device,
+        precision = precision,
       }
     end
 
@@ -75,7 +85,10 @@ devices.each(function(device)
     local pair = nbody.gravity { softening = 0.05 }
     local bodies = nbody.plummer { n = 150, seed = 1 }
     local sim <close> = nbody.simulation {
-      bodies = bodies, pair = pair, dt = 0.01, device = device,
+      bodies = bodies,
+      pair = pair,
+      dt = 0.01,
+      device = device,
     }
     local before = sim:measure()
     sim:run(100)
@@ -88,13 +101,16 @@ devices.each(function(device)
   it("names coincident bodies, unless they are softened or both massless", function()
     local function forces(mass, softening)
       local bodies = nbody.bodies {
-        position = { { 1, 0, 0 }, { 0, 0, 0 }, { 1, 0, 0 } }, mass = mass,
+        position = { { 1, 0, 0 }, { 0, 0, 0 }, { 1, 0, 0 } },
+        mass = mass,
       }
       local pair = nbody.gravity { softening = softening }
       local sim <close> = nbody.simulation { bodies = bodies, pair = pair, device = device }
       return sim:forces():totable()
     end
-    assert.fails(function() forces(1) end, "bodies 1 and 3 coincide")
+    assert.fails(function()
+      forces(1)
+    end, "bodies 1 and 3 coincide")
     assert.close({ 2 * 2 ^ -1.5, 0, 0 }, forces(1, 1)[2], 1e-15)
     assert.same({ 0, 0, 0 }, forces { 0, 1, 0 }[1])
     assert.same({ 0, 0, 0 }, forces(0)[2])
@@ -112,7 +128,9 @@ describe("nbody.gravity", function()
   end)
 
   it("computes in double by itself where masses differ too much for mixed precision", function()
-    local case = case_of(40, 1, {}, function(i) return i == 1 and 1e30 or 1e-30 end)
+    local case = case_of(40, 1, {}, function(i)
+      return i == 1 and 1e30 or 1e-30
+    end)
     local settings = { bodies = case.bodies, pair = nbody.gravity(), precision = "mixed" }
     assert.close(case.exact.acceleration, gravity.acceleration(nbody.simulation(settings)), 1e-12)
   end)
@@ -135,16 +153,24 @@ describe("nbody.gravity", function()
   end)
 
   it("refuses what it cannot do", function()
-    assert.fails(function() nbody.gravity { theta = 1.5 } end, "theta must be a number from 0 to 1")
-    assert.fails(function() nbody.gravity { softening = -1 } end, "softening must be")
-    assert.fails(function() nbody.gravity { cutoff = 3 } end, 'unknown option "cutoff"')
-    assert.fails(
-      function() nbody.bodies { position = three.position, mass = { 1, -1, 1 } } end, "mass"
-    )
+    assert.fails(function()
+      nbody.gravity { theta = 1.5 }
+    end, "theta must be a number from 0 to 1")
+    assert.fails(function()
+      nbody.gravity { softening = -1 }
+    end, "softening must be")
+    assert.fails(function()
+      nbody.gravity { cutoff = 3 }
+    end, 'unknown option "cutoff"')
+    assert.fails(function()
+      nbody.bodies { position = three.position, mass = { 1, -1, 1 } }
+    end, "mass")
     local function fails(settings, message)
       settings.bodies = nbody.bodies { position = three.position, mass = settings.bodies }
       settings.pair = settings.pair or nbody.gravity()
-      assert.fails(function() nbody.simulation(settings) end, message)
+      assert.fails(function()
+        nbody.simulation(settings)
+      end, message)
     end
     fails({ pair = nbody.gravity { theta = 0.5 }, devices = { "cpu", "serial" } }, "one device")
     fails({ box = { 9, 9, 9 } }, "gravity needs open space")

@@ -33,9 +33,8 @@ devices.each(function(device)
     it("gives the energies of the Benchmarks Game in " .. precision .. " precision", function()
       local bodies = read("benchmarks_game.txt", { 8, 2, 5 }, 4 * math.pi ^ 2, 365.24)
       bodies.velocity[1] = (bodies.velocity * bodies.mass:reshape { 5, 1 }):sum(1) / -bodies.mass[1]
-      local sim <close> = simulation(
-        bodies, { integrator = "euler", dt = 0.01, precision = precision }
-      )
+      local sim <close> =
+        simulation(bodies, { integrator = "euler", dt = 0.01, precision = precision })
       local miss = math.max(5e-10, 0.169 * tolerance) -- the published values have nine digits
       assert.within(-0.169075164, sim:measure().total, miss)
       sim:run(1000)
@@ -43,9 +42,8 @@ devices.each(function(device)
     end)
 
     it("gives the energies of NBabel's cluster in " .. precision .. " precision", function()
-      local sim <close> = simulation(
-        read("nbabel_input128.txt", { 2, 3, 6 }), { precision = precision }
-      )
+      local sim <close> =
+        simulation(read("nbabel_input128.txt", { 2, 3, 6 }), { precision = precision })
       assert.close({ 0.25, -0.5 }, { sim:measure().kinetic, sim:measure().potential }, tolerance)
     end)
   end
@@ -53,7 +51,9 @@ devices.each(function(device)
   it("closes the figure of eight as Verlet should", function()
     local bodies = read("figure_eight.txt", { 1, 2, 5 })
     for steps, expected in pairs {
-      [1000] = "6.40e-05", [2000] = "1.60e-05", [4000] = "4.03e-06",
+      [1000] = "6.40e-05",
+      [2000] = "1.60e-05",
+      [4000] = "4.03e-06",
     } do
       local sim <close> = simulation(bodies, { dt = 6.32591398 / steps })
       sim:run(steps)

@@ -41,16 +41,22 @@ describe("nbody.plummer", function()
   it("repeats with its seed, and refuses bad options", function()
     local drawn = nbody.plummer { n = 9 }
     assert.same(
-      drawn.velocity:totable(), nbody.plummer { n = 9, seed = drawn.seed }.velocity:totable()
+      drawn.velocity:totable(),
+      nbody.plummer { n = 9, seed = drawn.seed }.velocity:totable()
     )
-    assert.fails(function() nbody.plummer {} end, "n is missing")
-    assert.fails(function() nbody.plummer { n = 1e12 } end, "too many")
+    assert.fails(function()
+      nbody.plummer {}
+    end, "n is missing")
+    assert.fails(function()
+      nbody.plummer { n = 1e12 }
+    end, "too many")
   end)
 end)
 
 describe("nbody.lagrangian_radii", function()
   local line = nbody.bodies {
-    position = { { -4, 0, 0 }, { 1, 0, 0 }, { 2, 0, 0 } }, mass = { 1, 2, 1 },
+    position = { { -4, 0, 0 }, { 1, 0, 0 }, { 2, 0, 0 } },
+    mass = { 1, 2, 1 },
   }
 
   it("weighs bodies by mass, about the centre of mass or a given point", function()
@@ -59,17 +65,27 @@ describe("nbody.lagrangian_radii", function()
   end)
 
   it("refuses bad input", function()
-    assert.fails(function() nbody.lagrangian_radii(line, { 50 }) end, "fractions[1] must be")
-    assert.fails(function() nbody.lagrangian_radii({}, { 0.5 }) end, "bodies")
+    assert.fails(function()
+      nbody.lagrangian_radii(line, { 50 })
+    end, "fractions[1] must be")
+    assert.fails(function()
+      nbody.lagrangian_radii({}, { 0.5 })
+    end, "bodies")
     local dust = nbody.bodies { position = line.position, mass = 0 }
-    assert.fails(function() nbody.lagrangian_radii(dust, { 0.5 }) end, "without mass")
+    assert.fails(function()
+      nbody.lagrangian_radii(dust, { 0.5 })
+    end, "without mass")
   end)
 end)
 
 describe("orbital elements", function()
   it("put a body where the geometry says", function()
     local polar = {
-      a = 2, e = 0.5, inclination = math.pi / 2, node = math.pi / 2, periapsis = math.pi / 2,
+      a = 2,
+      e = 0.5,
+      inclination = math.pi / 2,
+      node = math.pi / 2,
+      periapsis = math.pi / 2,
     }
     local bodies = nbody.from_elements { G = 2, mass = 3, orbits = { polar } }
     assert.within({ { 0, 0, 0 }, { 0, 0, 1 } }, bodies.position, 1e-15)
@@ -101,7 +117,12 @@ describe("orbital elements", function()
   it("are defined for a circle in the plane, either way round", function()
     for _, inclination in ipairs { 0, math.pi } do
       local orbit = {
-        a = 1, e = 0, inclination = inclination, node = 0, periapsis = 0, true_anomaly = 1,
+        a = 1,
+        e = 0,
+        inclination = inclination,
+        node = 0,
+        periapsis = 0,
+        true_anomaly = 1,
       }
       local found = nbody.elements(nbody.from_elements { orbits = { orbit } })[1]
       assert.within({ orbit, 2 * math.pi }, { found, found.period }, 1e-14)
@@ -115,11 +136,17 @@ describe("orbital elements", function()
       ["disagree"] = { a = 1, mean_anomaly = 1, true_anomaly = 2 },
       ["orbits[1]: a is missing"] = { e = 0.5 },
     } do
-      assert.fails(function() nbody.from_elements { orbits = { orbit } } end, message)
+      assert.fails(function()
+        nbody.from_elements { orbits = { orbit } }
+      end, message)
     end
-    assert.fails(function() nbody.from_elements { orbits = { a = 1 } } end, "a list of orbits")
+    assert.fails(function()
+      nbody.from_elements { orbits = { a = 1 } }
+    end, "a list of orbits")
     local bodies = nbody.from_elements { orbits = { { a = 1 } } }
-    assert.fails(function() nbody.elements(bodies, { primary = 2 }) end, "has no mass")
+    assert.fails(function()
+      nbody.elements(bodies, { primary = 2 })
+    end, "has no mass")
   end)
 end)
 
@@ -147,15 +174,23 @@ describe("running to a time", function()
 
   it("goes backwards, and follows a callback that changes dt", function()
     sim:set { dt = -0.1 }
-    local function halve() sim:set { dt = -0.05 } end
+    local function halve()
+      sim:set { dt = -0.05 }
+    end
     assert.equal(2 + 17, sim:run { time = -1.02, every = 2, callback = halve })
     assert.within({ -1.02, -1.02 }, { sim.time, sim.position[1][1] }, 1e-15)
   end)
 
   it("refuses a time that is past, and steps as well", function()
-    assert.fails(function() sim:run { time = -1 } end, "already past")
-    assert.fails(function() sim:run { time = 1e300 } end, "too many steps")
-    assert.fails(function() sim:run { time = 1, steps = 1 } end, "steps or time")
+    assert.fails(function()
+      sim:run { time = -1 }
+    end, "already past")
+    assert.fails(function()
+      sim:run { time = 1e300 }
+    end, "too many steps")
+    assert.fails(function()
+      sim:run { time = 1, steps = 1 }
+    end, "steps or time")
   end)
 end)
 

@@ -18,7 +18,10 @@ local function case_of(n, law, change)
   local direct <close> = simulation(bodies, law)
   law.theta = 0.5
   local case = {
-    bodies = bodies, law = law, totals = direct:measure(), force = direct.force:copy(),
+    bodies = bodies,
+    law = law,
+    totals = direct:measure(),
+    force = direct.force:copy(),
   }
   case.acceleration = gravity.acceleration(direct):copy()
   return case
@@ -61,9 +64,8 @@ end)
 
 devices.each(function(device)
   local function check(case, precision)
-    local sim <close> = simulation(
-      case.bodies, case.law, { device = device, precision = precision }
-    )
+    local sim <close> =
+      simulation(case.bodies, case.law, { device = device, precision = precision })
     local totals = sim:measure()
     assert.close(case.totals.potential, totals.potential, 2e-4)
     assert.within(case.totals.virial, totals.virial, 2e-3 * -case.totals.potential)
@@ -92,7 +94,9 @@ devices.each(function(device)
   it("names coincident bodies that are not softened", function()
     local bodies = cases["many bodies at one point"].bodies
     local sim <close> = simulation(bodies, { theta = 0.5 }, { device = device })
-    assert.fails(function() sim:forces() end, "bodies 1 and 2 coincide")
+    assert.fails(function()
+      sim:forces()
+    end, "bodies 1 and 2 coincide")
   end)
 
   it("runs alike however it is split, measured or restored", function()
@@ -150,7 +154,9 @@ describe("the tree", function()
       assert.close(expected, run(20000, env), 1e-6)
     end
     assert.close(
-      run(150, { PERIGEE_DEVICE = "serial" }), numbers(child.oclgrind(source:format(150))), 1e-6
+      run(150, { PERIGEE_DEVICE = "serial" }),
+      numbers(child.oclgrind(source:format(150))),
+      1e-6
     )
   end)
 end)

@@ -16,8 +16,8 @@ local function run(source, options)
 end
 
 local function error_of(preparation, call, options)
-  return run(("%s return select(2, pcall(function() %s end))"):format(preparation, call), options)
-    .result
+  local source = ("%s return select(2, pcall(function() %s end))"):format(preparation, call)
+  return run(source, options).result
 end
 
 local SIMULATION = [[
@@ -71,11 +71,14 @@ describe("a C host", function()
   end)
 
   it("caps memory, and the script goes on", function()
-    local state = run([[
+    local state = run(
+      [[
       for _ = 1, 20 do perigee.full(1 << 17, 1):sum() end
       local ok, message = pcall(function() return perigee.full(1 << 20, 1):sum() end)
       assert(not ok and perigee.full(10, 1):sum() == 10)
-      return message]], { memory_limit = 4 << 20 })
+      return message]],
+      { memory_limit = 4 << 20 }
+    )
     assert.matches("memory", state.result)
   end)
 
@@ -150,7 +153,9 @@ describe("a C host", function()
   end)
 
   it("runs several states at once, each with the same result", function()
-    local source = SIMULATION .. KERNEL .. [[
+    local source = SIMULATION
+      .. KERNEL
+      .. [[
       sim:run(20)
       for _ = 1, 10 do double:spawn(a) end
       local on_opencl = perigee.full(1000, 2, { device = "opencl" }):sum()

@@ -27,14 +27,17 @@ end
 
 describe("the module", function()
   it("starts no thread or driver, and sets no global or variable, when required", function()
-    output_of([[
+    output_of(
+      [[
       local function read(name) return io.open("/proc/self/" .. name):read "a" end
       setmetatable(_G, { __newindex = function(_, name) error("set " .. name) end })
       require "perigee"
       require "perigee.nbody"
       assert(read "status":match "Threads:%s*(%d+)" == "1")
       assert(not read "maps":find "pocl" and not read "maps":find "libmpi")
-      assert(not os.getenv "GOMP_SPINCOUNT")]], { env = { GOMP_SPINCOUNT = false } })
+      assert(not os.getenv "GOMP_SPINCOUNT")]],
+      { env = { GOMP_SPINCOUNT = false } }
+    )
   end)
 
   it("can be opened again", function()
@@ -78,7 +81,8 @@ describe("the module", function()
   it("gives the same results and files in a German locale", function()
     local folder <close> = files.temporary()
     child.output(child.run { "localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder:file "de_DE" })
-    local source = WORK .. [[
+    local source = WORK
+      .. [[
       local sim, path = simulation "cpu", os.getenv "LOCPATH" .. "/bodies.xyz"
       nbody.write(path, sim:bodies())
       io.write(work "cpu", work "opencl", io.open(path):read "a")
@@ -116,13 +120,19 @@ describe("the module", function()
     ["a coroutine"] = "coroutine.resume(coroutine.create(sim.run), sim, 1e9)",
   } do
     it("lets Ctrl-C end " .. name .. " with one error, on a whole step", function()
-      output_of(WORK .. [[
+      output_of(
+        WORK
+          .. [[
         local sim, twin = simulation "cpu", simulation "cpu"
         require("spec.support.system").interrupt_after(0.2)
-        local ok, message = ]] .. protected .. [[
+        local ok, message = ]]
+          .. protected
+          .. [[
         assert(not ok and message:find "interrupted", message)
         twin:run(sim.step)
-        assert(sim.step > 0 and (sim.velocity - twin.velocity):norm() == 0)]], { seconds = 30 })
+        assert(sim.step > 0 and (sim.velocity - twin.velocity):norm() == 0)]],
+        { seconds = 30 }
+      )
     end)
   end
 

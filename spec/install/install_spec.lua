@@ -58,13 +58,18 @@ describe("make install", function()
     end)
 
     it("runs a user's script with its arguments", function()
-      folder:write("mine.lua", [[
-        io.write(require("perigee").full(2, 0 + ...):sum(), " ", arg[1])]])
+      folder:write(
+        "mine.lua",
+        [[
+        io.write(require("perigee").full(2, 0 + ...):sum(), " ", arg[1])]]
+      )
       assert.equal("6 3", child.output(command { "run", "mine.lua", "3" }))
     end)
 
     it("has a prompt, at which kernels can be typed and help asked for", function()
-      local session = child.output(command({ "repl" }, [[
+      local session = child.output(command(
+        { "repl" },
+        [[
         total = perigee.kernel(function(a)
           local sum = 0.0
           for i = 1, #a do sum = sum + a[i] end
@@ -72,7 +77,8 @@ describe("make install", function()
         end)
         total(perigee.full(10, 4.25))
         help(perigee.linspace)
-      ]]))
+      ]]
+      ))
       assert.matches("42.5", session, 1, true)
       assert.matches("evenly spaced", session)
     end)

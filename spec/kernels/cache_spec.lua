@@ -63,7 +63,9 @@ describe("the cache of compiled code", function()
       child.output(child.run { "touch", "-d", age .. " ago", folder:file("cache/" .. name) })
       return name
     end
-    local function entry(digit, suffix) return digit:rep(32) .. ".so" .. (suffix or "") end
+    local function entry(digit, suffix)
+      return digit:rep(32) .. ".so" .. (suffix or "")
+    end
     local kept = {
       [plant(used, "+0", "9 days")] = true,
       [plant(entry "a", "40M", "2 days")] = true,

@@ -3,7 +3,8 @@ local perigee = require "perigee"
 
 -- The statement becomes line 3 of the file "user".
 local function kernel_with(statement)
-  local source = "local perigee, list, bytes = ...\nreturn function(a, n, x)\n" .. statement
+  local source = "local perigee, list, bytes = ...\nreturn function(a, n, x)\n"
+    .. statement
     .. "\nend"
   return perigee.kernel(assert(load(source, "=user"))(perigee, { 1, 2 }, perigee.zeros(4, "u8")))
 end
@@ -51,7 +52,8 @@ describe("the compiler refuses", function()
   refuses("local v = a[1]; for _ = 1, n do v[1] = 1; v = bytes end", "may swap two arrays")
   refuses("for _ = x > 0 and 1 or x, 3 do n = n * 2 end", "in integers on one path")
   refuses(
-    "if x > 0 then goto b end ::a:: n = n + 1 ::b:: if n < 5 then goto a end", "middle of a loop"
+    "if x > 0 then goto b end ::a:: n = n + 1 ::b:: if n < 5 then goto a end",
+    "middle of a loop"
   )
   refuses("return math.sqrt()", "math.sqrt needs another argument")
   refuses("error(n)", "literal string")
@@ -63,9 +65,15 @@ describe("the compiler refuses", function()
   refuses("local s; repeat s = perigee.scratch(2) until x > 0; return s[1]", "cannot outlive")
 
   it("what is not a Lua function", function()
-    assert.fails(function() perigee.kernel "source" end, "must be a function")
-    assert.fails(function() perigee.kernel(math.sin) end, "written in Lua")
-    assert.fails(function() kernel_with "".explain() end, "with a colon")
+    assert.fails(function()
+      perigee.kernel "source"
+    end, "must be a function")
+    assert.fails(function()
+      perigee.kernel(math.sin)
+    end, "written in Lua")
+    assert.fails(function()
+      kernel_with "".explain()
+    end, "with a colon")
   end)
 
   it("what is past its limits", function()
@@ -104,22 +112,32 @@ describe("a call fails for", function()
 
   devices.each(function(device)
     it("the first bad index of a parallel loop, and keeps the writes before it", function()
-      local gather = perigee.kernel(function(out, from, where)
-        for i = 1, #out do out[i] = from[where[i]] // 1 end
-      end):on(device)
+      local gather = perigee
+        .kernel(function(out, from, where)
+          for i = 1, #out do
+            out[i] = from[where[i]] // 1
+          end
+        end)
+        :on(device)
       local n = 100000
       local out, from, where = perigee.full(n, -1), perigee.full(3, 7), perigee.full(n, 2, "i64")
       where[40003], where[40007], where[90000] = 4, -5, math.maxinteger
-      assert.fails(function() gather(out, from, where) end, "index 4 is out of range 1..3 for from")
+      assert.fails(function()
+        gather(out, from, where)
+      end, "index 4 is out of range 1..3 for from")
       assert.same({ 7, -1, 7 }, { out:slice { 1, 40002 }:min(), out[40003], out:max() })
     end)
   end)
 
   it("a closed array", function()
     local a = perigee.zeros(1)
-    local first = perigee.kernel(function() return a[1] end)
+    local first = perigee.kernel(function()
+      return a[1]
+    end)
     first()
     a:close()
-    assert.fails(function() first() end, "closed")
+    assert.fails(function()
+      first()
+    end, "closed")
   end)
 end)

@@ -6,9 +6,8 @@ end
 
 describe("the kernel examples", function()
   it("find the area of the Mandelbrot set", function()
-    local area = output(
-      "run_mandelbrot.lua", "--size", "300", "--iterations", "1000"
-    ):match "about (%S+)"
+    local area =
+      output("run_mandelbrot.lua", "--size", "300", "--iterations", "1000"):match "about (%S+)"
     assert.within(1.5066, tonumber(area), 0.02)
   end)
 
@@ -24,9 +23,8 @@ describe("the kernel examples", function()
   end)
 
   it("conserve energy with their own integrator", function()
-    local change = output(
-      "run_integrator.lua", "--cells", "2", "--steps", "200"
-    ):match "change of (%S+)"
+    local change =
+      output("run_integrator.lua", "--cells", "2", "--steps", "200"):match "change of (%S+)"
     assert.is_true(tonumber(change) > 0 and tonumber(change) < 1e-4)
   end)
 

@@ -48,23 +48,49 @@ function Generator:place(depth)
 end
 
 Generator.float = grammar({ "x$place", "x$place", "y$place", "out$place", "s", "0.5", "-1.75" }, {
-  "($float + $number)", "($number - $float)", "($float * $number)", "($number / 3)",
+  "($float + $number)",
+  "($number - $float)",
+  "($float * $number)",
+  "($number / 3)",
   "($float % 1.5)",
-  "($float // 0.75)", "math.abs($float)", "math.sqrt(math.abs($float))", "math.min($float, $float)",
-  "math.max($float, $float)", "(- $float)", "($bool and $float or $float)", "twice($float)",
+  "($float // 0.75)",
+  "math.abs($float)",
+  "math.sqrt(math.abs($float))",
+  "math.min($float, $float)",
+  "math.max($float, $float)",
+  "(- $float)",
+  "($bool and $float or $float)",
+  "twice($float)",
 }, "floats")
 
 Generator.int = grammar({ "k$place", "k$place", "$index", "$index", "n", "3", "-5" }, {
-  "($int + $int)", "($int - $int)", "($int * $int)", "($int // 3)", "($int // -4)", "($int % 7)",
-  "($int % ($int | 1))", "($int & 12)", "($int ~ $int)", "($int >> 2)", "($int << ($int % 5))",
-  "math.min($int, $int)", "math.max($int, $int)", "math.abs($int)", "($bool and $int or $int)",
-  "math.floor(x$place * 9)", "twice($int)",
+  "($int + $int)",
+  "($int - $int)",
+  "($int * $int)",
+  "($int // 3)",
+  "($int // -4)",
+  "($int % 7)",
+  "($int % ($int | 1))",
+  "($int & 12)",
+  "($int ~ $int)",
+  "($int >> 2)",
+  "($int << ($int % 5))",
+  "math.min($int, $int)",
+  "math.max($int, $int)",
+  "math.abs($int)",
+  "($bool and $int or $int)",
+  "math.floor(x$place * 9)",
+  "twice($int)",
 }, "integers")
 
 Generator.bool = grammar({ "x$place < s", "k$place > 0", "$index > 4", "s > 0" }, {
-  "($float < $float)", "($int <= $int)", "($int == $int)", "($number > $number)",
+  "($float < $float)",
+  "($int <= $int)",
+  "($int == $int)",
+  "($number > $number)",
   "($bool and $bool)",
-  "($bool or $bool)", "(not ($bool))",
+  "($bool or $bool)",
+  "(not ($bool))",
 }, "flags")
 
 function Generator:number(depth)
@@ -102,9 +128,15 @@ end
 
 local DECLARATIONS = { { "floats", "$float" }, { "integers", "$int" }, { "flags", "$bool" } }
 local EFFECTS = {
-  "out$place = $float", "out$place = $float", "out$place = $float", "counts$place = $int",
-  "y$place = $float", "total = total + $int", "largest = math.max(largest, x$place * $index)",
-  "if $bool then found = true end", "if $bool then total = total + 1 end",
+  "out$place = $float",
+  "out$place = $float",
+  "out$place = $float",
+  "counts$place = $int",
+  "y$place = $float",
+  "total = total + $int",
+  "largest = math.max(largest, x$place * $index)",
+  "if $bool then found = true end",
+  "if $bool then total = total + 1 end",
 }
 
 function Generator:statement(depth)
@@ -115,7 +147,9 @@ function Generator:statement(depth)
   end
   if depth < 5 and roll < 5 then
     return ("if %s then\n%s\nelse\n%s\nend"):format(
-      self:bool(1), self:block(depth), self:block(depth)
+      self:bool(1),
+      self:block(depth),
+      self:block(depth)
     )
   elseif depth < 5 and roll < 7 then
     local name = self:fresh()
@@ -123,9 +157,8 @@ function Generator:statement(depth)
       "local N = 0\nwhile N < 4 and $bool do\nN = N + 1\nBODY\nend",
       "local N = k$place % 4\nrepeat\nN = N + 1\nif $bool then break end\nBODY\nuntil N > 3",
     }
-    local text = self:expand(form, 1):gsub("%f[%w]N%f[%W]", name):gsub(
-      "BODY", { BODY = self:block(depth) }
-    )
+    local text =
+      self:expand(form, 1):gsub("%f[%w]N%f[%W]", name):gsub("BODY", { BODY = self:block(depth) })
     table.insert(self.scope.integers, name)
     return text
   elseif roll < 11 then
@@ -137,7 +170,8 @@ function Generator:statement(depth)
     return self:expand(self:pick(self.scope[kind]) .. " = " .. expression, 0)
   elseif roll == 13 and self:below(3) == 0 then
     return self:expand(
-      self:pick { "if $bool then break end", "if k$place == 100 then return $index end" }, 1
+      self:pick { "if $bool then break end", "if k$place == 100 then return $index end" },
+      1
     )
   end
   return self:expand(self:pick(EFFECTS), 0)

@@ -79,11 +79,15 @@ describe("a long kernel", function()
   end)
 
   it("is not stopped by a debugger's hook", function()
-    local count = require("perigee").kernel(function(n)
-      local x = 0
-      while x < n do x = x + 1 end
-      return x
-    end):on "cpu"
+    local count = require("perigee")
+      .kernel(function(n)
+        local x = 0
+        while x < n do
+          x = x + 1
+        end
+        return x
+      end)
+      :on "cpu"
     count(1)
     local hook, mask, every = debug.gethook()
     debug.sethook(function() end, "crl", 1)

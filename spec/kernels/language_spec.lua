@@ -36,8 +36,22 @@ describe("the kernel language", function()
   it("has Lua's arithmetic and comparisons, on every mix of types", function()
     local operate = kernel(function(a, b)
       if b == 0 then return a + b, a / b end
-      return a + b, a - b, a * b, a / b, a // b, a % b, -a, a < b, a <= b, a == b, a ~= b, a > b,
-        math.min(a, b), math.max(a, b), math.abs(a), math.fmod(a, b)
+      return a + b,
+        a - b,
+        a * b,
+        a / b,
+        a // b,
+        a % b,
+        -a,
+        a < b,
+        a <= b,
+        a == b,
+        a ~= b,
+        a > b,
+        math.min(a, b),
+        math.max(a, b),
+        math.abs(a),
+        math.fmod(a, b)
     end)
     for _, first in ipairs { INTEGERS, FLOATS } do
       for _, second in ipairs { INTEGERS, FLOATS } do
@@ -50,10 +64,18 @@ describe("the kernel language", function()
 
   it("has Lua's bitwise operators", function()
     local operate = kernel(function(a, b)
-      return a & b, a | b, a ~ b, ~a, a << b, a >> b, a << 3, a >> 3, 1 << b, a % 8, a // 8,
-        math.ult(
-          a, b
-        )
+      return a & b,
+        a | b,
+        a ~ b,
+        ~a,
+        a << b,
+        a >> b,
+        a << 3,
+        a >> 3,
+        1 << b,
+        a % 8,
+        a // 8,
+        math.ult(a, b)
     end)
     each_pair(INTEGERS, INTEGERS, function(a, b)
       same(operate, a, b)
@@ -64,9 +86,22 @@ describe("the kernel language", function()
   it("has the math library", function()
     local sqrt = math.sqrt
     local compute = kernel(function(x)
-      return sqrt(x), math.exp(x), math.log(x), math.log(x, 2), math.log(x, 10), math.log(x, 3),
-        math.sin(x), math.cos(x), math.tan(x), math.asin(x), math.acos(x), math.atan(x),
-        math.atan(x, -2), math.deg(x) + math.rad(x) + math.pi, x ^ 1.5, x ^ 3
+      return sqrt(x),
+        math.exp(x),
+        math.log(x),
+        math.log(x, 2),
+        math.log(x, 10),
+        math.log(x, 3),
+        math.sin(x),
+        math.cos(x),
+        math.tan(x),
+        math.asin(x),
+        math.acos(x),
+        math.atan(x),
+        math.atan(x, -2),
+        math.deg(x) + math.rad(x) + math.pi,
+        x ^ 1.5,
+        x ^ 3
     end)
     local round = kernel(function(x)
       return math.floor(x), math.ceil(x), math.tointeger(x), math.huge, math.modf(x)
@@ -80,8 +115,13 @@ describe("the kernel language", function()
   it("takes zero as true, and gives and/or their values", function()
     local choose = kernel(function(flag, x, absent)
       local scale = absent or 2
-      return flag and x or -x, x and 1
-        or 0, not flag, flag == true, absent == nil, scale, flag and x
+      return flag and x or -x,
+        x and 1 or 0,
+        not flag,
+        flag == true,
+        absent == nil,
+        scale,
+        flag and x
     end)
     same(choose, true, 0)
     same(choose, false, 0)
@@ -112,8 +152,15 @@ describe("the kernel language", function()
       return n, last
     end)
     for _, range in ipairs {
-      { 1, 10, 3 }, { 10, 1, -4 }, { 5, 4, 1 }, { 1, 3.5, 1 }, { 3, 0.5, -1 }, { 0, 1, 0.1 },
-      { 1.0, 0, -0.25 }, { 2.0, 1, 1 }, { math.maxinteger - 2, math.huge, 1 },
+      { 1, 10, 3 },
+      { 10, 1, -4 },
+      { 5, 4, 1 },
+      { 1, 3.5, 1 },
+      { 3, 0.5, -1 },
+      { 0, 1, 0.1 },
+      { 1.0, 0, -0.25 },
+      { 2.0, 1, 1 },
+      { math.maxinteger - 2, math.huge, 1 },
       { math.mininteger, math.maxinteger, 1 << 62 },
     } do
       same(count, table.unpack(range))
@@ -148,27 +195,38 @@ describe("the kernel language", function()
       if a > b then return b, a end
       return a, b
     end
-    local helpers = { span = kernel(function(low, high) return high - low end) }
-    same(kernel(function(a, f)
-      local offset = #a
-      local function shifted(x) return x + offset end
-      for i = 2, #a do
-        a[i] = shifted(helpers.span(order(a[i], f(a[i - 1]))))
-      end
-      return order(a[1], a[#a])
-    end), array(20), math.abs)
+    local helpers = { span = kernel(function(low, high)
+      return high - low
+    end) }
+    same(
+      kernel(function(a, f)
+        local offset = #a
+        local function shifted(x)
+          return x + offset
+        end
+        for i = 2, #a do
+          a[i] = shifted(helpers.span(order(a[i], f(a[i - 1]))))
+        end
+        return order(a[1], a[#a])
+      end),
+      array(20),
+      math.abs
+    )
   end)
 
   it("has views of any rank, and strided ones", function()
-    same(kernel(function(a)
-      for i = 1, #a do
-        local plane = a[i]
-        for j = 1, #plane do
-          local row = j % 2 == 0 and plane[j] or a[1][1]
-          plane[j][2][#row[1]] = row[1][1] + #row
+    same(
+      kernel(function(a)
+        for i = 1, #a do
+          local plane = a[i]
+          for j = 1, #plane do
+            local row = j % 2 == 0 and plane[j] or a[1][1]
+            plane[j][2][#row[1]] = row[1][1] + #row
+          end
         end
-      end
-    end), array { 3, 4, 2, 5 })
+      end),
+      array { 3, 4, 2, 5 }
+    )
     local matrix = perigee.array { { 1, 2, 3 }, { 4, 5, 6 } }
     kernel(function(column, whole)
       for i = 1, column.shape[1] do
@@ -200,7 +258,8 @@ describe("the kernel language", function()
       end
     end)
     assert.matches(
-      "for shopper %b(): parallel over threads", same(shop, array(400), array(400, "i32"))
+      "for shopper %b(): parallel over threads",
+      same(shop, array(400), array(400, "i32"))
     )
     side = 9
     same(shop, array(3), array(3, "i32"))
@@ -208,20 +267,28 @@ describe("the kernel language", function()
 
   it("sees a captured number or array change, and a helper edited", function()
     local scale, target, config = 2, perigee.zeros(2), { shift = 1 }
-    local function helper(x) return x end
-    local fill = kernel(function() target[1] = helper(scale) + config.shift end)
+    local function helper(x)
+      return x
+    end
+    local fill = kernel(function()
+      target[1] = helper(scale) + config.shift
+    end)
     fill()
     assert.equal(3, target[1])
     scale, target, config.shift = 2.5, perigee.zeros(1), 10
     fill()
     assert.equal(12.5, target[1])
-    helper = function(x) return -x end
+    helper = function(x)
+      return -x
+    end
     fill()
     assert.equal(7.5, target[1])
   end)
 
   it("computes in f32 on f32 arrays, but accumulates in f64", function()
-    local function f32(x) return (string.unpack("f", string.pack("f", x))) end
+    local function f32(x)
+      return (string.unpack("f", string.pack("f", x)))
+    end
     local product, mixed, sum = kernel(function(single, double)
       local total = 0.0
       for i = 1, #single do
@@ -235,7 +302,8 @@ describe("the kernel language", function()
   end)
 
   it("runs in f32 alone on a device without f64, or says that it cannot", function()
-    child.output(child.lua([[
+    child.output(child.lua(
+      [[
       local perigee = require "perigee"
       local scale = perigee.kernel(function(a, by)
         local sum = 0.0
@@ -252,13 +320,20 @@ describe("the kernel language", function()
           2, pcall(scale, perigee.zeros(1), 2)
         ):find "needs f64, which the device checking:1 lacks"
       )
-    ]], { env = { PERIGEE_CHECKING_SINGLE = "1" } }))
+    ]],
+      { env = { PERIGEE_CHECKING_SINGLE = "1" } }
+    ))
   end)
 
   it("ignores surplus arguments, and works on stripped and loaded chunks", function()
-    local body = load "local a = ...; return function(x) return x * a end" (3)
+    local body = load "local a = ...; return function(x) return x * a end"(3)
     assert.equal(6, kernel(body)(2, "surplus", {}))
-    assert.equal(5, kernel(load(string.dump(function(x) return x + 1 end, true)))(4))
+    assert.equal(
+      5,
+      kernel(load(string.dump(function(x)
+        return x + 1
+      end, true)))(4)
+    )
   end)
 
   it("works in the REPL", function()
@@ -268,13 +343,17 @@ describe("the kernel language", function()
 
   it("prints, closes, and keeps no array alive", function()
     local weak = setmetatable({}, { __mode = "v" })
-    local first <close> = kernel(function(a) return a[1] end)
+    local first <close> = kernel(function(a)
+      return a[1]
+    end)
     weak[1] = perigee.zeros(1)
     first(weak[1])
     collectgarbage()
     assert.is_nil(weak[1])
     assert.matches("^kernel .*language_spec.lua:%d+ on cpu$", tostring(first))
     first:close()
-    assert.fails(function() first() end, "closed")
+    assert.fails(function()
+      first()
+    end, "closed")
   end)
 end)

@@ -19,7 +19,8 @@ function oracle.array(shape, dtype, element)
   local function draw()
     state = state * 6364136223846793005 + 1442695040888963407
     local bits = state >> 40
-    return dtype == "u8" and bits % 256 or dtype:sub(1, 1) == "i" and bits % 201 - 100
+    return dtype == "u8" and bits % 256
+      or dtype:sub(1, 1) == "i" and bits % 201 - 100
       or bits / 2 ^ 22 - 2
   end
   return { shape = shape, dtype = dtype, values = build(shape, 1, element or draw) }

@@ -43,21 +43,25 @@ describe("loops", function()
     it("run a stencil with its residual in parallel, at any size", function()
       local on_device = perigee.kernel(sweep):on(device)
       for _, shape in ipairs { { 2, 2 }, { 3, 5 }, { 40, 11 }, { 300, 203 } } do
-        says(same(on_device, array(shape), array(shape)),
+        says(
+          same(on_device, array(shape), array(shape)),
           "for i %b(): parallel over threads; max reduction of change",
-          "for j %b(): parallel over vector")
+          "for j %b(): parallel over vector"
+        )
       end
     end)
 
     it("keep a sequential loop on the device, around parallel ones on swapped arrays", function()
-      local relax = perigee.kernel(function(u, v, tolerance)
-        local sweeps = 0
-        repeat
-          local change = sweep(v, u)
-          u, v, sweeps = v, u, sweeps + 1
-        until change < tolerance
-        return sweeps, u[2][2]
-      end):on(device)
+      local relax = perigee
+        .kernel(function(u, v, tolerance)
+          local sweeps = 0
+          repeat
+            local change = sweep(v, u)
+            u, v, sweeps = v, u, sweeps + 1
+          until change < tolerance
+          return sweeps, u[2][2]
+        end)
+        :on(device)
       for _, shape in ipairs { { 6, 7 }, { 200, 170 } } do
         says(
           same(relax, array(shape), array(shape), 0.4),
@@ -68,11 +72,13 @@ describe("loops", function()
     end)
 
     it("divide integers of any size in vector lanes", function()
-      local divide = perigee.kernel(function(quotients, rests, a, b)
-        for i = 1, #a do
-          quotients[i], rests[i] = a[i] // b[i], a[i] % b[i]
-        end
-      end):on(device)
+      local divide = perigee
+        .kernel(function(quotients, rests, a, b)
+          for i = 1, #a do
+            quotients[i], rests[i] = a[i] // b[i], a[i] % b[i]
+          end
+        end)
+        :on(device)
       local function near_powers(stride)
         return array(4096, "i64", function(i)
           return ((1 << i // stride % 64) + i % 3 * 2 - 1) * (i % 5 % 2 * 2 - 1) | 1
@@ -84,19 +90,25 @@ describe("loops", function()
     end)
 
     it("reduce by sum, product, min, max, count, any and all", function()
-      local reduce = perigee.kernel(function(a, counts)
-        local sum, product, least, most, above, any, all = 0, 1.0, math.huge, -1000, 0, false, true
-        for i = 1, #a do
-          sum, product = sum - a[i], product * (1 + a[i] / 1000)
-          if a[i] < least then least = a[i] end
-          most, all = math.max(counts[i], most), all and a[i] < 1.9999
-          if a[i] > 1.9 then above, any = above + counts[i], true end
-        end
-        return sum, product, least, most, above, any, all
-      end):on(device)
+      local reduce = perigee
+        .kernel(function(a, counts)
+          local sum, product, least, most, above, any, all =
+            0, 1.0, math.huge, -1000, 0, false, true
+          for i = 1, #a do
+            sum, product = sum - a[i], product * (1 + a[i] / 1000)
+            if a[i] < least then least = a[i] end
+            most, all = math.max(counts[i], most), all and a[i] < 1.9999
+            if a[i] > 1.9 then
+              above, any = above + counts[i], true
+            end
+          end
+          return sum, product, least, most, above, any, all
+        end)
+        :on(device)
       for _, n in ipairs { 0, 5, 37, 30011 } do
         says(
-          within(1e-11, reduce, array(n), array(n, "i32")), "parallel over threads and vector lanes"
+          within(1e-11, reduce, array(n), array(n, "i32")),
+          "parallel over threads and vector lanes"
         )
       end
       local a, counts = perigee.random(100003, { seed = 1 }), perigee.zeros(100003, "i32")
@@ -105,8 +117,12 @@ describe("loops", function()
   end)
 
   it("run an inner while under a mask", function()
-    says(same(kernel(mandelbrot), array({ 60, 77 }, "i32"), 50),
-      "for j %b(): parallel over vector lanes", "under a mask", "all made before the launch")
+    says(
+      same(kernel(mandelbrot), array({ 60, 77 }, "i32"), 50),
+      "for j %b(): parallel over vector lanes",
+      "under a mask",
+      "all made before the launch"
+    )
   end)
 
   it("fill whole registers with f32, under masks too", function()
@@ -114,15 +130,24 @@ describe("loops", function()
       local largest = a[1]
       for i = 1, #a do
         local x = a[i]
-        while x > 4 do x = x / 2 end
-        if x > 3 then out[i] = x elseif a[i] < 0 then out[i] = -out[i] end
+        while x > 4 do
+          x = x / 2
+        end
+        if x > 3 then
+          out[i] = x
+        elseif a[i] < 0 then
+          out[i] = -out[i]
+        end
         largest = math.max(largest, x - a[i] / 4)
       end
       return largest
     end)
-    local a = array(333, "f32", function(i) return i * 37 % 101 - 20.0 end)
+    local a = array(333, "f32", function(i)
+      return i * 37 % 101 - 20.0
+    end)
     assert.matches(
-      "f32_narrow v", halve:source("c", perigee.zeros(1, "f32"), perigee.zeros(1, "f32"))
+      "f32_narrow v",
+      halve:source("c", perigee.zeros(1, "f32"), perigee.zeros(1, "f32"))
     )
     for _, device in ipairs { "cpu", "opencl:1" } do
       same(halve:on(device), array(333, "f32"), a)
@@ -164,12 +189,16 @@ describe("loops", function()
   for name, body in pairs {
     ["blocks"] = function(a, _, size)
       for i = 1, #a, size do
-        for j = i, math.min(i + size - 1, #a) do a[j] = a[j] + i end
+        for j = i, math.min(i + size - 1, #a) do
+          a[j] = a[j] + i
+        end
       end
     end,
     ["a flattened matrix"] = function(a, _, n)
       for i = 1, n do
-        for j = 1, n do a[(i - 1) * n + j] = a[(i - 1) * n + j] + i - j end
+        for j = 1, n do
+          a[(i - 1) * n + j] = a[(i - 1) * n + j] + i - j
+        end
       end
     end,
     ["a second counter"] = function(a, _, n)
@@ -182,16 +211,24 @@ describe("loops", function()
       end
     end,
     ["odd elements from even ones"] = function(a)
-      for i = 3, #a - 3, 2 do a[i] = a[i - 1] + a[i + 3] end
+      for i = 3, #a - 3, 2 do
+        a[i] = a[i - 1] + a[i + 3]
+      end
     end,
     ["one half from the other"] = function(a, _, n)
-      for i = 1, n do a[i + n] = a[i] end
+      for i = 1, n do
+        a[i + n] = a[i]
+      end
     end,
     ["a gather"] = function(a, from)
-      for i = 1, #a do a[i] = from[from[i] % #from + 1] end
+      for i = 1, #a do
+        a[i] = from[from[i] % #from + 1]
+      end
     end,
     ["a guarded stencil"] = function(a, from)
-      for i = 1, #a do a[i] = (i > 1 and from[i - 1] or 0) + (i < #a and from[i + 1] or 0) end
+      for i = 1, #a do
+        a[i] = (i > 1 and from[i - 1] or 0) + (i < #a and from[i + 1] or 0)
+      end
     end,
   } do
     it("are parallel for " .. name, function()
@@ -200,25 +237,36 @@ describe("loops", function()
   end
 
   it("find the parallel loops of an LU factorisation", function()
-    says(same(kernel(function(a)
-      for k = 1, #a - 1 do
-        for i = k + 1, #a do
-          a[i][k] = a[i][k] / a[k][k]
-          for j = k + 1, #a do
-            a[i][j] = a[i][j] - a[i][k] * a[k][j]
+    says(
+      same(
+        kernel(function(a)
+          for k = 1, #a - 1 do
+            for i = k + 1, #a do
+              a[i][k] = a[i][k] / a[k][k]
+              for j = k + 1, #a do
+                a[i][j] = a[i][j] - a[i][k] * a[k][j]
+              end
+            end
           end
-        end
-      end
-    end), array { 50,
-      50 }), "for k %b(): sequential", "for i %b(): parallel", "for j %b(): parallel")
+        end),
+        array { 50, 50 }
+      ),
+      "for k %b(): sequential",
+      "for i %b(): parallel",
+      "for j %b(): parallel"
+    )
   end)
 
   for reason, body in pairs {
     ["may read an element of a that another writes"] = function(a)
-      for i = 2, #a do a[i] = a[i] + a[i - 1] end
+      for i = 2, #a do
+        a[i] = a[i] + a[i - 1]
+      end
     end,
     ["may write an element of a that another writes"] = function(a, where)
-      for i = 1, #a do a[where[i] % 7 + 1] = i end
+      for i = 1, #a do
+        a[where[i] % 7 + 1] = i
+      end
     end,
     ["sum passes from one iteration to the next"] = function(a)
       local sum = 0.0
@@ -244,7 +292,9 @@ describe("loops", function()
 
   it("decide at each call what depends on its numbers", function()
     local shift = kernel(function(a, n, by)
-      for i = 1, n do a[i + by] = a[i] + 1 end
+      for i = 1, n do
+        a[i + by] = a[i] + 1
+      end
     end)
     says(same(shift, array(200), 100, 100), "parallel")
     says(same(shift, array(200), 100, 99), "sequential")
@@ -252,13 +302,16 @@ describe("loops", function()
 
   it("notice aliased arguments", function()
     local add = kernel(function(to, from)
-      for i = 1, #to do to[i] = from[i] + 1 end
+      for i = 1, #to do
+        to[i] = from[i] + 1
+      end
     end)
     local a, m = perigee.zeros(100), perigee.zeros { 50, 2 }
     says(add:explain(a, a), "parallel")
     says(add:explain(m:slice({}, 1), m:slice({}, 2)), "parallel")
     says(
-      add:explain(a:slice { 2, 100 }, a:slice { 1, 99 }), "sequential, because to and from overlap"
+      add:explain(a:slice { 2, 100 }, a:slice { 1, 99 }),
+      "sequential, because to and from overlap"
     )
     add(a:slice { 2, 100 }, a:slice { 1, 99 })
     add(a, a)
@@ -286,6 +339,8 @@ describe("loops", function()
   it("have a source that shows", function()
     local a = perigee.zeros { 3, 3 }
     assert.matches("__kernel.*void stage_1", kernel(sweep):source("opencl", a, a:copy()))
-    assert.fails(function() kernel(sweep):source("fortran") end, '"c" or "opencl"')
+    assert.fails(function()
+      kernel(sweep):source("fortran")
+    end, '"c" or "opencl"')
   end)
 end)

@@ -11,7 +11,8 @@ local first, last = (os.getenv "PERIGEE_SPEC_KERNELS" or ""):match "(%d+) (%d+)"
 describe("a random kernel", function()
   devices.each(function(device)
     local count = device.id == "cpu" and 24 or 3
-    local start = tonumber(first) or device.id == "cpu" and 1
+    local start = tonumber(first)
+      or device.id == "cpu" and 1
       or 100 * #device.id + device.group_size
     for seed = start, tonumber(last) or start + count - 1 do
       it("equals its function run on tables, seed " .. seed, function()
@@ -19,7 +20,9 @@ describe("a random kernel", function()
         local kernel = perigee.kernel(assert(load(source, "=random"))()):on(device)
         local n = seed % 4 == 0 and 90 or 45
         local shape = { n, n }
-        local y = array(shape, "f64", function(j, i) return (i * j % 11) / 4 - 1 end)
+        local y = array(shape, "f64", function(j, i)
+          return (i * j % 11) / 4 - 1
+        end)
         local arguments = {
           array(shape),
           array(shape, "i64"),

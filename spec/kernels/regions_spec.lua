@@ -37,15 +37,17 @@ describe("a kernel's regions", function()
     end)
 
     it("leave out a box that is written exactly, and bring back one number", function()
-      local kernel = perigee.kernel(function(new, old)
-        local sum = 0.0
-        for i = 2, #old - 1 do
-          for j = 2, #old - 1 do
-            new[i][j], sum = old[i - 1][j] + old[i][j + 1], sum + old[i][j + 1]
+      local kernel = perigee
+        .kernel(function(new, old)
+          local sum = 0.0
+          for i = 2, #old - 1 do
+            for j = 2, #old - 1 do
+              new[i][j], sum = old[i - 1][j] + old[i][j + 1], sum + old[i][j + 1]
+            end
           end
-        end
-        return sum
-      end):on(device)
+          return sum
+        end)
+        :on(device)
       local new, old = on_host { 10, 10 }, on_host { 10, 10 }
       local expected = new:totable()
       assert.same({ 8 * (2 * 64 - 49), 8 }, { moved(kernel, new, old) })
@@ -57,47 +59,119 @@ describe("a kernel's regions", function()
 
   -- The checking device poisons whatever was not brought, so equal results show that enough was.
   for _, case in ipairs {
-    { "a conditional write", 400, function(a)
-      for i = 1, 50 do if i % 3 == 0 then a[i] = 0 end end
-    end },
-    { "a strided write", 8 * 99, function(a)
-      for i = 1, 100, 2 do a[i] = 0 end
-    end },
-    { "a reversed write", 0, function(a)
-      for i = 1, 60 do a[101 - i] = i end
-    end },
-    { "a flattened box", 0, function(a)
-      for i = 0, 8 do for j = 1, 10 do a[10 * i + j] = j end end
-    end },
-    { "a flattened box with gaps", 8 * 89, function(a)
-      for i = 0, 8 do for j = 1, 9 do a[10 * i + j] = j end end
-    end },
-    { "a triangle", 8 * 100, function(a)
-      for i = 0, 9 do for j = 1, i + 1 do a[10 * i + j] = j end end
-    end },
-    { "what is written before it is read", 0, function(a)
-      for i = 1, 50 do a[i] = i end
-      for i = 51, 100 do
-        a[i] = 0
-        for k = 1, 50 do a[i] = a[i] + a[k] end
-      end
-    end },
-    { "what is read before it is written", 8 * 49, function(a)
-      for i = 1, 49 do a[i] = a[i + 1] end
-    end },
-    { "a branch that is not taken", 8, function(a)
-      if #a > 500 then for i = 1, 90 do a[i] = -a[i] end end
-      return a[7]
-    end },
-    { "an indirect read", 800, function(a)
-      return a[math.floor(a[1] * 100) + 1]
-    end },
-    { "bounds that overflow", 800, function(a)
-      for i = 1, math.huge do
-        if i > 3 then break end
-        a[i + 1] = i
-      end
-    end },
+    {
+      "a conditional write",
+      400,
+      function(a)
+        for i = 1, 50 do
+          if i % 3 == 0 then a[i] = 0 end
+        end
+      end,
+    },
+    {
+      "a strided write",
+      8 * 99,
+      function(a)
+        for i = 1, 100, 2 do
+          a[i] = 0
+        end
+      end,
+    },
+    {
+      "a reversed write",
+      0,
+      function(a)
+        for i = 1, 60 do
+          a[101 - i] = i
+        end
+      end,
+    },
+    {
+      "a flattened box",
+      0,
+      function(a)
+        for i = 0, 8 do
+          for j = 1, 10 do
+            a[10 * i + j] = j
+          end
+        end
+      end,
+    },
+    {
+      "a flattened box with gaps",
+      8 * 89,
+      function(a)
+        for i = 0, 8 do
+          for j = 1, 9 do
+            a[10 * i + j] = j
+          end
+        end
+      end,
+    },
+    {
+      "a triangle",
+      8 * 100,
+      function(a)
+        for i = 0, 9 do
+          for j = 1, i + 1 do
+            a[10 * i + j] = j
+          end
+        end
+      end,
+    },
+    {
+      "what is written before it is read",
+      0,
+      function(a)
+        for i = 1, 50 do
+          a[i] = i
+        end
+        for i = 51, 100 do
+          a[i] = 0
+          for k = 1, 50 do
+            a[i] = a[i] + a[k]
+          end
+        end
+      end,
+    },
+    {
+      "what is read before it is written",
+      8 * 49,
+      function(a)
+        for i = 1, 49 do
+          a[i] = a[i + 1]
+        end
+      end,
+    },
+    {
+      "a branch that is not taken",
+      8,
+      function(a)
+        if #a > 500 then
+          for i = 1, 90 do
+            a[i] = -a[i]
+          end
+        end
+        return a[7]
+      end,
+    },
+    {
+      "an indirect read",
+      800,
+      function(a)
+        return a[math.floor(a[1] * 100) + 1]
+      end,
+    },
+    {
+      "bounds that overflow",
+      800,
+      function(a)
+        for i = 1, math.huge do
+          if i > 3 then break end
+          a[i + 1] = i
+        end
+      end,
+    },
   } do
     it("are right for " .. case[1], function()
       local a = on_host(100)
@@ -117,14 +191,20 @@ end)
 
 describe("a kernel as a task", function()
   local function triad(a, b, c, scale)
-    for i = 1, #a do a[i] = b[i] + scale * c[i] end
+    for i = 1, #a do
+      a[i] = b[i] + scale * c[i]
+    end
   end
 
   it("is ordered by its regions, and gives its results to a future", function()
     local kernel, a, b = perigee.kernel(triad), perigee.zeros(1000), perigee.full(1000, 1)
     kernel:on "checking:1":spawn(a, b, b, 2.0)
     perigee.task { kernel, b, a, a, 1.0, device = "cpu" }
-    local future = perigee.kernel(function(x) return x[1], #x end):spawn(b)
+    local future = perigee
+      .kernel(function(x)
+        return x[1], #x
+      end)
+      :spawn(b)
     assert.same({ 6, 1000 }, { future:wait() })
   end)
 
@@ -151,7 +231,11 @@ describe("a kernel as a task", function()
       local results = { body(expected, old:totable()) }
       perigee.reset_report()
       local future = perigee.taskloop {
-        perigee.kernel(body), new, old, grainsize = 100, devices = { "checking:1", "checking:2" },
+        perigee.kernel(body),
+        new,
+        old,
+        grainsize = 100,
+        devices = { "checking:1", "checking:2" },
       }
       assert.same(results, { future:wait() })
       assert.is_true(perigee.report().bytes_to_device <= 8 * (1000 + 2 * 10))
@@ -160,25 +244,43 @@ describe("a kernel as a task", function()
   end)
 
   for reason, body in pairs {
-    ["not parallel"] = function(a) for i = 2, #a do a[i] = a[i - 1] end end,
-    ["not provably parallel"] = function(a) for i = 1, #a do a[1] = i end end,
-    ["no for loop"] = function(a) a[1] = 0 end,
+    ["not parallel"] = function(a)
+      for i = 2, #a do
+        a[i] = a[i - 1]
+      end
+    end,
+    ["not provably parallel"] = function(a)
+      for i = 1, #a do
+        a[1] = i
+      end
+    end,
+    ["no for loop"] = function(a)
+      a[1] = 0
+    end,
     ["goes on after"] = function(a)
       local sum = 0.0
-      for i = 1, #a do sum = sum + a[i] end
+      for i = 1, #a do
+        sum = sum + a[i]
+      end
       if sum < 0 then error "negative" end
     end,
     ["writes an array outside"] = function(a)
       a[1] = 0
-      for i = 1, #a do a[i] = 1 end
+      for i = 1, #a do
+        a[i] = 1
+      end
     end,
     ["reads a outside"] = function(a)
       local first = a[1]
-      for i = 1, #a do a[i] = a[i] + first end
+      for i = 1, #a do
+        a[i] = a[i] + first
+      end
     end,
     ["only return the reductions"] = function(a)
       local sum = 0.0
-      for i = 1, #a do sum = sum + a[i] end
+      for i = 1, #a do
+        sum = sum + a[i]
+      end
       return math.sqrt(sum)
     end,
   } do

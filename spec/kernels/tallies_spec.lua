@@ -27,7 +27,9 @@ local function count(bins, keys)
 end
 
 local function keys_below(most)
-  return array(N, "i32", function(i) return i * i % most + 1 end)
+  return array(N, "i32", function(i)
+    return i * i % most + 1
+  end)
 end
 
 describe("a loop that only adds to an array", function()
@@ -50,11 +52,13 @@ describe("a loop that only adds to an array", function()
     end)
 
     it("does so inside a sequential loop", function()
-      local kernel = perigee.kernel(function(bins, keys)
-        repeat
-          count(bins, keys)
-        until bins[2] > 9000
-      end):on(device)
+      local kernel = perigee
+        .kernel(function(bins, keys)
+          repeat
+            count(bins, keys)
+          until bins[2] > 9000
+        end)
+        :on(device)
       assert.matches("copies of bins", same(kernel, array(23), keys_below(23)))
     end)
 

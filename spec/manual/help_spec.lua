@@ -33,12 +33,24 @@ describe("perigee.help", function()
     local bodies = nbody.lattice { kind = "sc", cells = 3, spacing = 2 }
     local pair = nbody.lennard_jones { epsilon = 1, sigma = 1, cutoff = 2.5 }
     local sim <close> = nbody.simulation { bodies = bodies, pair = pair, dt = 0.01 }
-    local kernel = perigee.kernel(function(a) a[1] = 1 end)
+    local kernel = perigee.kernel(function(a)
+      a[1] = 1
+    end)
     for _, object in ipairs {
-      bodies, bodies.box, pair, sim, sim:measure(), sim.position, kernel,
+      bodies,
+      bodies.box,
+      pair,
+      sim,
+      sim:measure(),
+      sim.position,
+      kernel,
       kernel:spawn(perigee.zeros(1)),
-      nbody.gravity {}, nbody.langevin { temperature = 1, damping = 1 }, nbody.average(),
-      perigee.device(), perigee.topology(), perigee.report(),
+      nbody.gravity {},
+      nbody.langevin { temperature = 1, damping = 1 },
+      nbody.average(),
+      perigee.device(),
+      perigee.topology(),
+      perigee.report(),
       perigee.shoppers { count = 1, dimension = 2, a = 1, b = 1 },
     } do
       assert.no.matches(": 0x%x+$", tostring(object))
@@ -55,12 +67,15 @@ describe("perigee.help", function()
 
   it("reads the comment of a user's function", function()
     local folder <close> = files.temporary()
-    local path = folder:write("mine.lua", table.concat({
-      "---Doubles.",
-      "---@param x fun(a: number): number|nil what to double",
-      "local function twice(x) end",
-      "return twice",
-    }, "\r\n"))
+    local path = folder:write(
+      "mine.lua",
+      table.concat({
+        "---Doubles.",
+        "---@param x fun(a: number): number|nil what to double",
+        "local function twice(x) end",
+        "return twice",
+      }, "\r\n")
+    )
     local expected = "twice(x)\nDoubles.\n\nParameters\n  x: fun(a: number): number|nil  -- what"
     assert.equal(expected .. " to double", about(dofile(path)))
   end)

@@ -22,7 +22,9 @@ support.describe("an MPI job", function()
   end)
 
   it("raises the error of a lone rank, and then refuses to go on", function()
-    local out = child.output(support.lua(1, [[
+    local out = child.output(support.lua(
+      1,
+      [[
       local mpi, nbody = require "perigee.mpi", require "perigee.nbody"
       local world, sim
       print(pcall(mpi.run, function(given)
@@ -32,7 +34,8 @@ support.describe("an MPI job", function()
       end))
       print(pcall(world.barrier, world))
       print(pcall(sim.measure, sim))
-      print(pcall(mpi.run, print))]]))
+      print(pcall(mpi.run, print))]]
+    ))
     assert.matches("running already\nfalse\toops\n", out)
     assert.matches("has ended.*\n.*has ended\n.*cannot start again", out)
   end)

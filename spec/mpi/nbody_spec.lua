@@ -35,10 +35,15 @@ support.describe("a simulation with comm", function()
     alone:run(10)
     alone:save(path)
     for _, ranks in ipairs { 3, 2 } do
-      run(ranks, [[
+      run(
+        ranks,
+        [[
         local sim = nbody.restore(%q, { comm = world, device = "cpu" })
         sim:run(20)
-        sim:save(%q)]], path, path)
+        sim:save(%q)]],
+        path,
+        path
+      )
     end
     alone:run(40)
     local restored <close> = nbody.restore(path, { device = "cpu" })
@@ -65,14 +70,17 @@ support.describe("a simulation with comm", function()
 
   it("has no data race or bad access under Oclgrind", function()
     local folder <close> = files.temporary()
-    local script = folder:write("job.lua", PRELUDE:format [[
+    local script = folder:write(
+      "job.lua",
+      PRELUDE:format [[
       assert(require("perigee").device("opencl").name:find "Oclgrind")
       local bodies = common.crystal { cells = { 2, 2, 3 } }
       bodies.velocity = bodies.velocity + 40
       local sim = common.shared(world, common.melt { bodies = bodies, device = "opencl" })
       sim:run(1)
       assert(sim:timing().searches == 2)
-      sim:set { box = false, pair = nbody.lennard_jones {} }]])
+      sim:set { box = false, pair = nbody.lennard_jones {} }]]
+    )
     local each = 'oclgrind --data-races --check-api --log "$0.$OMPI_COMM_WORLD_RANK" lua5.4 "$0"'
     local env = { PERIGEE_GROUP_SIZES = false }
     child.output(support.run(2, { "sh", "-c", each, script }, { env = env }))

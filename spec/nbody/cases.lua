@@ -54,7 +54,9 @@ end
 add(open, "an offset of 1e5", { bodies = cluster(150, shifted), law = {}, wide = true })
 add(open, "clusters 1e5 apart", { bodies = cluster(150, two_far_apart), law = {}, wide = true })
 add(open, "argon in SI units", {
-  bodies = cluster(150, in_metres, { mass = 6.63e-26 }), law = ARGON, units = "si",
+  bodies = cluster(150, in_metres, { mass = 6.63e-26 }),
+  law = ARGON,
+  units = "si",
 })
 for _, count in ipairs { 2, 5 } do
   add(open, count .. " types", {
@@ -113,7 +115,9 @@ add(listed, "open space", {
 })
 add(listed, "an offset of 1e5", { bodies = liquid(216, cube, shifted), law = plain, wide = true })
 add(listed, "clusters 1e5 apart", {
-  bodies = cluster(150, two_far_apart), law = plain, wide = true,
+  bodies = cluster(150, two_far_apart),
+  law = plain,
+  wide = true,
 })
 add(listed, "escapers at 1e12 along each axis", {
   bodies = cluster(125, function(x, y, z, i)

@@ -14,7 +14,12 @@ devices.each(function(device)
   local function cluster(more)
     return nbody.simulation(with({
       bodies = nbody.lattice {
-        kind = "sc", cells = 4, spacing = 1.1, periodic = false, temperature = 0.2, seed = 5,
+        kind = "sc",
+        cells = 4,
+        spacing = 1.1,
+        periodic = false,
+        temperature = 0.2,
+        seed = 5,
       },
       pair = nbody.lennard_jones {},
       dt = 0.005,
@@ -25,7 +30,11 @@ devices.each(function(device)
   local function liquid(more)
     return nbody.simulation(with({
       bodies = nbody.lattice {
-        kind = "fcc", cells = 5, density = 0.8442, temperature = 2, seed = 5,
+        kind = "fcc",
+        cells = 5,
+        density = 0.8442,
+        temperature = 2,
+        seed = 5,
       },
       pair = nbody.lennard_jones { cutoff = 2.5 },
       dt = 0.005,
@@ -88,7 +97,8 @@ devices.each(function(device)
 
   for name, make in pairs { ["all pairs"] = cluster, ["a cutoff"] = liquid } do
     for _, precision in ipairs(pairs_of.precisions) do
-      it(("a run of %s in %s is the same however it is split or watched"):format(name, precision),
+      it(
+        ("a run of %s in %s is the same however it is split or watched"):format(name, precision),
         function()
           local function ending(run)
             local sim <close> = make { precision = precision }
@@ -98,18 +108,29 @@ devices.each(function(device)
           local whole = ending(function(sim)
             sim:run(100)
           end)
-          assert.same(whole, ending(function(sim)
-            for _ = 1, 10 do
-              sim:run(10)
-            end
-          end))
-          assert.same(whole, ending(function(sim)
-            sim:measure()
-            sim:run { steps = 100, every = 7, callback = function()
-              return sim:measure(), sim.position[1][1], sim.force[2][2], sim:wrapped()
-            end }
-          end))
-        end)
+          assert.same(
+            whole,
+            ending(function(sim)
+              for _ = 1, 10 do
+                sim:run(10)
+              end
+            end)
+          )
+          assert.same(
+            whole,
+            ending(function(sim)
+              sim:measure()
+              sim:run {
+                steps = 100,
+                every = 7,
+                callback = function()
+                  return sim:measure(), sim.position[1][1], sim.force[2][2], sim:wrapped()
+                end,
+              }
+            end)
+          )
+        end
+      )
     end
   end
 
@@ -138,11 +159,14 @@ devices.each(function(device)
         local sim <close> = liquid(given)
         -- A fresh list at every step, whose forces are those of a direct sum at the last.
         local fresh <close> = liquid(with(given, { device = "serial" }))
-        sim:run { steps = 60, callback = function()
-          fresh.position:assign(sim.position)
-          fresh:set { pair = nbody.lennard_jones(law) }
-          assert.is_true((sim.force - fresh.force):norm() <= 1e-12 * fresh.force:norm())
-        end }
+        sim:run {
+          steps = 60,
+          callback = function()
+            fresh.position:assign(sim.position)
+            fresh:set { pair = nbody.lennard_jones(law) }
+            assert.is_true((sim.force - fresh.force):norm() <= 1e-12 * fresh.force:norm())
+          end,
+        }
         assert.close(pairs_of.direct_sum(sim:bodies(), law).force, sim.force, 1e-12)
         assert.is_true(sim:timing().searches > 2)
       end)
@@ -173,7 +197,11 @@ end)
 it("mixed precision conserves energy to 1e-4 a body over 100,000 steps", function()
   local sim <close> = nbody.simulation {
     bodies = nbody.lattice {
-      kind = "fcc", cells = 10, density = 0.8442, temperature = 1.44, seed = 1,
+      kind = "fcc",
+      cells = 10,
+      density = 0.8442,
+      temperature = 1.44,
+      seed = 1,
     },
     pair = nbody.lennard_jones { cutoff = 2.5, shift = "force" },
     dt = 0.005,
@@ -182,9 +210,13 @@ it("mixed precision conserves energy to 1e-4 a body over 100,000 steps", functio
   -- Means, since the energy wavers by more than it drifts.
   local function mean_energy()
     local sum = 0
-    sim:run { steps = 2000, every = 10, callback = function()
-      sum = sum + sim:measure().total
-    end }
+    sim:run {
+      steps = 2000,
+      every = 10,
+      callback = function()
+        sum = sum + sim:measure().total
+      end,
+    }
     return sum / 200 / sim.n
   end
   sim:run(2000)

@@ -42,7 +42,12 @@ devices.each(function(device)
       local sim <close> = liquid { box = given.box, pair = given.pair }
       sim:run(200)
       local searches = sim:timing().searches
-      local one, many = tally(function() sim:run(1) end), tally(function() sim:run(1000) end)
+      local one, many =
+        tally(function()
+          sim:run(1)
+        end), tally(function()
+          sim:run(1000)
+        end)
       -- A fault of 16 bytes for each of at most two groups, and the notes on the lists.
       assert.is_true(one.bytes_to_host == 16 + given.notes or one.bytes_to_host == 32 + given.notes)
       local batches = many.transfers // one.transfers
@@ -63,7 +68,9 @@ devices.each(function(device)
       local found, launches = {}, {}
       for k = 1, 3 do
         sim.position:assign(points)
-        launches[k] = tally(function() sim:measure() end).launches
+        launches[k] = tally(function()
+          sim:measure()
+        end).launches
         found[k] = state_of(sim)
       end
       assert.is_true(launches[2] > launches[3], "the lists were not built again with more room")
@@ -155,9 +162,13 @@ devices.each(function(device)
     sim:run(40)
     local position, velocity = sim.position:copy(), sim.velocity:copy()
     sim.velocity[7][1] = 1e18
-    assert.fails(function() sim:run(30) end, "blew up at step 41", "body 7 is so far away")
+    assert.fails(function()
+      sim:run(30)
+    end, "blew up at step 41", "body 7 is so far away")
     assert.within(position[8], sim.position[8], 0.1)
-    assert.fails(function() sim:measure() end, "body 7 is so far away")
+    assert.fails(function()
+      sim:measure()
+    end, "body 7 is so far away")
     sim.position:assign(position)
     sim.velocity:assign(velocity)
     sim:run(10)

@@ -59,7 +59,10 @@ devices.each(function(device)
       local function simulation(bodies, law)
         local pair = nbody.lennard_jones(law)
         return nbody.simulation {
-          bodies = bodies, pair = pair, precision = precision, device = device,
+          bodies = bodies,
+          pair = pair,
+          precision = precision,
+          device = device,
         }
       end
 
@@ -78,8 +81,11 @@ devices.each(function(device)
         it(("NIST's configuration %d has its values at cutoff %d"):format(k, cutoff), function()
           local plain = measure(nist(k), { cutoff = cutoff })
           assert.close(energy, plain.potential, tolerance)
-          assert.close(virial, plain.virial, math.max(pairs_of.force_tolerance[precision],
-            tolerance))
+          assert.close(
+            virial,
+            plain.virial,
+            math.max(pairs_of.force_tolerance[precision], tolerance)
+          )
           local corrected = measure(nist(k), { cutoff = cutoff, tail = true })
           assert.close(tail, corrected.tail, 1e-10)
           assert.close(energy + tail, corrected.potential, tolerance)
@@ -101,9 +107,14 @@ devices.each(function(device)
       it("pressure counts the tail only when asked", function()
         local within = math.max(pairs_of.force_tolerance[precision], tolerance)
         assert.close(-0.189555155106, measure(nist(1), { cutoff = 3 }).pressure, within)
-        assert.close(-0.586351322518, measure(nist(1), {
-          cutoff = 3, tail = true,
-        }).pressure, within)
+        assert.close(
+          -0.586351322518,
+          measure(nist(1), {
+            cutoff = 3,
+            tail = true,
+          }).pressure,
+          within
+        )
       end)
 
       it("an fcc crystal has its energy", function()

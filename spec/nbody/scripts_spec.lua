@@ -8,10 +8,15 @@ describe("run_nbody.lua", function()
 
   it("runs from any folder with no environment, under whatever `lua` is", function()
     local command = {
-      "lua", paths.root .. "/scripts/run_nbody.lua", "--cells", 12, "--as-published",
+      "lua",
+      paths.root .. "/scripts/run_nbody.lua",
+      "--cells",
+      12,
+      "--as-published",
     }
     local env = {
-      LUA_PATH = false, LUA_CPATH = false,
+      LUA_PATH = false,
+      LUA_CPATH = false,
     }
     local output = child.output(child.run(command, { folder = "/", env = env }))
     assert.within(13.3, kinetic_energy(output), 0.05)
@@ -22,7 +27,11 @@ describe("run_nbody.lua", function()
     local found = {}
     for k, device in ipairs { "cpu", "opencl" } do
       local output = child.output(child.script {
-        "run_nbody.lua", "--cells", 7, "--device", device,
+        "run_nbody.lua",
+        "--cells",
+        7,
+        "--device",
+        device,
       })
       assert.matches("device " .. device, output)
       found[k] = kinetic_energy(output)

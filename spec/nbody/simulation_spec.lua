@@ -30,10 +30,14 @@ describe("a simulation", function()
 
   it("calls back at intervals, and stops when told", function()
     local sim <close>, seen = simulation(), {}
-    local done = sim:run { steps = 100, every = 8, callback = function(same)
-      seen[#seen + 1] = same.step
-      return same.step == 24 and "stop"
-    end }
+    local done = sim:run {
+      steps = 100,
+      every = 8,
+      callback = function(same)
+        seen[#seen + 1] = same.step
+        return same.step == 24 and "stop"
+      end,
+    }
     assert.same({ 8, 16, 24 }, seen)
     assert.equal(24, done)
   end)
@@ -166,7 +170,9 @@ describe("a simulation", function()
     assert.same({ 0.75, 1, 0 }, found.centre_of_mass)
     assert.close(22 / 3, found.temperature, 1e-15)
     assert.close({
-      { 1e-3, 0, 3e-3 }, { 0, 12e-3, 0 }, { 3e-3, 0, 9e-3 },
+      { 1e-3, 0, 3e-3 },
+      { 0, 12e-3, 0 },
+      { 3e-3, 0, 9e-3 },
     }, found.pressure_tensor, 1e-15)
   end)
 
@@ -189,7 +195,9 @@ describe("a simulation", function()
     local function tail(types, law)
       law.cutoff, law.tail = 3, true
       local bodies = nbody.bodies {
-        position = pairs_of.jostled(4, 2, 1), type = types, box = { 7, 7, 7 },
+        position = pairs_of.jostled(4, 2, 1),
+        type = types,
+        box = { 7, 7, 7 },
       }
       return simulation { bodies = bodies, pair = nbody.lennard_jones(law) }:measure().tail
     end
@@ -316,11 +324,21 @@ describe("bad input to a simulation", function()
     local sim <close> = simulation()
     local before = sim:measure()
     for message, mistake in pairs {
-      ["steps must be"] = function() sim:run(-1) end,
-      ["needs a cutoff"] = function() sim:set { dt = 1, box = { 5, 5, 5 } } end,
-      ["cannot be written"] = function() sim.force[1][1] = 0 end,
-      ["sim:set"] = function() sim.dt = 1 end,
-      ["with a colon"] = function() sim.run(5) end,
+      ["steps must be"] = function()
+        sim:run(-1)
+      end,
+      ["needs a cutoff"] = function()
+        sim:set { dt = 1, box = { 5, 5, 5 } }
+      end,
+      ["cannot be written"] = function()
+        sim.force[1][1] = 0
+      end,
+      ["sim:set"] = function()
+        sim.dt = 1
+      end,
+      ["with a colon"] = function()
+        sim.run(5)
+      end,
     } do
       assert.fails(mistake, message)
     end

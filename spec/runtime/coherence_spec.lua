@@ -61,75 +61,102 @@ for _, pair in ipairs { { "checking:1", "checking:2" }, { "opencl:1", "opencl:2"
 
     it("are none in a resident loop", function()
       a:to(first)
-      assert.same({ 0, 0 }, moved(function()
-        for _ = 1, 10 do
-          a:assign(a + 2 * a)
-        end
-      end))
+      assert.same(
+        { 0, 0 },
+        moved(function()
+          for _ = 1, 10 do
+            a:assign(a + 2 * a)
+          end
+        end)
+      )
     end)
 
     it("are none for what is only overwritten", function()
-      assert.same({ 0, 0 }, moved(function()
-        on(first, a.fill, a, 1)
-      end))
+      assert.same(
+        { 0, 0 },
+        moved(function()
+          on(first, a.fill, a, 1)
+        end)
+      )
     end)
 
     it("are one row when the host changes one row", function()
       a:to(first)
-      assert.same({ 200 * 8, 0 }, moved(function()
-        for j = 1, 200 do
-          a[7][j] = j
-        end
-        a:to(first)
-      end))
+      assert.same(
+        { 200 * 8, 0 },
+        moved(function()
+          for j = 1, 200 do
+            a[7][j] = j
+          end
+          a:to(first)
+        end)
+      )
       assert.equal(1, perigee.report().transfers)
     end)
 
     it("are one rectangle when a device changes one", function()
       local box = a:slice({ 11, 20 }, { 31, 60 })
       on(first, box.fill, box, 5)
-      assert.same({ 0, 10 * 30 * 8 }, moved(function()
-        a:totable()
-      end))
+      assert.same(
+        { 0, 10 * 30 * 8 },
+        moved(function()
+          a:totable()
+        end)
+      )
       assert.equal(1, perigee.report().transfers)
     end)
 
     it("leave out what is valid already", function()
       a:slice({ 1, 60 }, { 1, 100 }):to(first)
-      assert.same({ (60 * 100 - 20 * 50) * 8, 0 }, moved(function()
-        a:slice({ 41, 100 }, { 51, 150 }):to(first)
-      end))
+      assert.same(
+        { (60 * 100 - 20 * 50) * 8, 0 },
+        moved(function()
+          a:slice({ 41, 100 }, { 51, 150 }):to(first)
+        end)
+      )
     end)
 
     it("are only the box between two devices", function()
       a:to(second)
       local column = a:slice({}, 3)
       on(first, column.fill, column, 5)
-      assert.same({ 100 * 8, 100 * 8 }, moved(function()
-        a:to(second)
-      end))
+      assert.same(
+        { 100 * 8, 100 * 8 },
+        moved(function()
+          a:to(second)
+        end)
+      )
       assert.equal(500, on(second, column.sum, column))
     end)
 
     it("are exact for a box of a reshaped vector", function()
       local column = perigee.zeros(3000, { device = "cpu" }):reshape({ 1000, 3 }):slice({}, 2)
-      assert.same({ 1000 * 8, 0 }, moved(function()
-        column:to(first)
-      end))
+      assert.same(
+        { 1000 * 8, 0 },
+        moved(function()
+          column:to(first)
+        end)
+      )
     end)
 
     it("are one block for an element, and each byte once for a loop", function()
       local long = perigee.full(100000, 2, { device = first })
-      assert.same({ 0, 65536 }, moved(function()
-        assert.equal(2, long[50000])
-      end))
-      assert.same({ 0, 800000 - 65536 }, moved(function()
-        local sum = 0
-        for i = 1, #long do
-          sum = sum + long[i]
-        end
-        assert.equal(200000, sum)
-      end))
+      assert.same(
+        { 0, 65536 },
+        moved(function()
+          assert.equal(2, long[50000])
+        end)
+      )
+      assert.same(
+        { 0, 800000 - 65536 },
+        moved(function()
+          local sum = 0
+          for i = 1, #long do
+            sum = sum + long[i]
+          end
+          assert.equal(200000, sum)
+        end)
+      )
       assert.equal(12, perigee.report().transfers)
     end)
   end)
@@ -140,9 +167,12 @@ describe("coherence", function()
 
   it("moves nothing between cpu and serial", function()
     local a = perigee.zeros(1000, { device = "cpu" })
-    assert.same({ 0, 0 }, moved(function()
-      assert.equal(1000, on("serial", a.sum, on("cpu", a.add, a, 1)))
-    end))
+    assert.same(
+      { 0, 0 },
+      moved(function()
+        assert.equal(1000, on("serial", a.sum, on("cpu", a.add, a, 1)))
+      end)
+    )
   end)
 
   it("stays right, and stops making boxes, under scattered writes", function()
@@ -173,9 +203,12 @@ describe("coherence", function()
         on("checking:2", a.add, a, 5, b)
       end, "checking:2")
       support.mischief("checking:2", operation, {})
-      assert.equal(300, on("checking:2", function()
-        return (a + b):sum()
-      end))
+      assert.equal(
+        300,
+        on("checking:2", function()
+          return (a + b):sum()
+        end)
+      )
     end)
   end
 
@@ -189,7 +222,8 @@ describe("coherence", function()
   end)
 
   it("evicts from a full device, and refuses what can never fit", function()
-    local output = child.output(child.lua([[
+    local output = child.output(child.lua(
+      [[
       local perigee = require "perigee"
       local blocks = {}
       perigee.offload({device = "checking"}, function()
@@ -198,7 +232,9 @@ describe("coherence", function()
         print(pcall(perigee.zeros, 200000))
       end)
       for i = 1, 20 do assert(blocks[i]:sum() == 20000 * i * (i + 1) / 2) end
-    ]], { env = { PERIGEE_CHECKING_MEMORY = 1000000 } }))
+    ]],
+      { env = { PERIGEE_CHECKING_MEMORY = 1000000 } }
+    ))
     assert.matches("^false.*not enough memory on checking:1 for 1600000 bytes", output)
   end)
 

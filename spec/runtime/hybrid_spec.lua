@@ -5,9 +5,15 @@ local perigee = require "perigee"
 local support = require "spec.runtime.support"
 
 local function simulation(given)
-  given.bodies = given.bodies or nbody.lattice {
-    kind = "sc", cells = 7, spacing = 1.1, periodic = false, temperature = 1, seed = 1,
-  }
+  given.bodies = given.bodies
+    or nbody.lattice {
+      kind = "sc",
+      cells = 7,
+      spacing = 1.1,
+      periodic = false,
+      temperature = 1,
+      seed = 1,
+    }
   given.pair = given.pair or nbody.lennard_jones {}
   given.dt, given.precision = 0.005, given.precision or "double"
   if not given.devices then given.device = given.device or "cpu" end
@@ -16,7 +22,11 @@ end
 
 local function melt(box)
   local lattice = nbody.lattice {
-    kind = "fcc", cells = { 12, 4, 4 }, density = 0.8, temperature = 3, seed = 2,
+    kind = "fcc",
+    cells = { 12, 4, 4 },
+    density = 0.8,
+    temperature = 3,
+    seed = 2,
   }
   local types = {}
   for i = 1, lattice.n do
@@ -25,10 +35,15 @@ local function melt(box)
   local side = (4 / 0.8) ^ (1 / 3)
   return {
     bodies = nbody.bodies {
-      position = lattice.position, velocity = lattice.velocity, type = types,
+      position = lattice.position,
+      velocity = lattice.velocity,
+      type = types,
     },
     pair = nbody.lennard_jones {
-      epsilon = { 1, 0.5 }, sigma = { 1, 0.9 }, cutoff = 2.5, shift = "force",
+      epsilon = { 1, 0.5 },
+      sigma = { 1, 0.9 },
+      cutoff = 2.5,
+      shift = "force",
     },
     box = box and {
       vectors = { { 12 * side, 0, 0 }, { side, 4 * side, 0 }, { 0, 0, 4 * side } },
@@ -164,9 +179,12 @@ describe("a simulation on several devices", function()
   it("exchanges only coordinates and forces", function()
     local sim <close> = simulation { devices = { "cpu", "checking:1" }, shares = { 1, 1 } }
     sim:forces()
-    assert.same({ 10 * 343 * 24, 10 * 343 * 24 }, support.moved(function()
-      sim:run(10)
-    end))
+    assert.same(
+      { 10 * 343 * 24, 10 * 343 * 24 },
+      support.moved(function()
+        sim:run(10)
+      end)
+    )
   end)
 
   it("repeats bit for bit with fixed shares, however the run is split", function()
@@ -244,10 +262,12 @@ describe("spawned steps", function()
       perigee.task { first.run, first, 6, label = "first" }
       assert.is_false(perigee.task({ second.run, second, 10, label = "second" }):done())
     end)
-    assert.is_true(support.overlap(
-      support.select(slices, "name", "nbody run")[1],
-      support.select(support.select(slices, "cat", "task"), "name", "second")[1]
-    ))
+    assert.is_true(
+      support.overlap(
+        support.select(slices, "name", "nbody run")[1],
+        support.select(support.select(slices, "cat", "task"), "name", "second")[1]
+      )
+    )
     assert.same(plain.position:totable(), first.position:totable())
     assert.same(plain.position:totable(), second.position:totable())
   end)
@@ -261,9 +281,11 @@ describe("spawned steps", function()
         task { velocity.multiply, velocity, 0.5, velocity }
         run(sim, 5)
         task { gate.fill, gate, 1, device = "checking:2" }
-        task { function()
-          seen[#seen + 1] = sim.step + gate[1]
-        end }
+        task {
+          function()
+            seen[#seen + 1] = sim.step + gate[1]
+          end,
+        }
         run(sim, {
           steps = 2,
           callback = function()

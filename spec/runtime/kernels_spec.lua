@@ -128,7 +128,8 @@ describe("kernels as tasks", function()
   end)
 
   it("run abreast on the threads of cpu, with the same bits as one by one", function()
-    local output = child.output(child.lua([[
+    local output = child.output(child.lua(
+      [[
       local perigee = require "perigee"
       local support = require "spec.runtime.support"
       local chain = perigee.kernel(function(x)
@@ -150,7 +151,9 @@ describe("kernels as tasks", function()
         for row = 1, #x do assert(futures[row]:wait() == kernel(expected[row])) end
         if kernel == chain then print(#support.select(slices, "row", "cpu (2)") > 0) end
       end
-    ]], { env = { OMP_NUM_THREADS = 3 } }))
+    ]],
+      { env = { OMP_NUM_THREADS = 3 } }
+    ))
     assert.equal("true\n", output)
   end)
 
@@ -189,7 +192,8 @@ describe("kernels as tasks", function()
   end)
 
   it("run on arrays several times larger than their devices", function()
-    child.output(child.lua([[
+    child.output(child.lua(
+      [[
       local perigee = require "perigee"
       local smooth = perigee.kernel(function(new, old)
         for i = 2, #old - 1 do new[i] = old[i - 1] + old[i + 1] end
@@ -199,7 +203,9 @@ describe("kernels as tasks", function()
       perigee.taskloop{smooth, b, a, devices = {"checking:1", "checking:2"}, grainsize = 20000}
       perigee.taskloop{smooth, a, b, device = "checking:1", grainsize = 33333}
       for i = 3, n - 2 do assert(a[i] == 4 * i) end
-    ]], { env = { PERIGEE_CHECKING_MEMORY = 1000000 } }))
+    ]],
+      { env = { PERIGEE_CHECKING_MEMORY = 1000000 } }
+    ))
   end)
 
   it("run as scripts/run_stream.lua", function()

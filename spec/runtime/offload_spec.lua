@@ -18,9 +18,12 @@ for _, device in ipairs { "checking:1", "opencl:1" } do
     } do
       it("moves what " .. clause .. " says", function()
         local a = on_host(1)
-        assert.same(expected, moved(function()
-          perigee.offload({ device = device, [clause] = { a } }, a.fill, a, 2)
-        end))
+        assert.same(
+          expected,
+          moved(function()
+            perigee.offload({ device = device, [clause] = { a } }, a.fill, a, 2)
+          end)
+        )
         assert.equal(2000, a:sum())
       end)
 
@@ -69,11 +72,14 @@ describe("perigee.offload", function()
     local a, closed = on_host(1), on_host(1)
     closed:close()
     local function refuses(clauses, body, text)
-      assert.same({ 0, 0 }, moved(function()
-        assert.fails(function()
-          perigee.offload(clauses, body)
-        end, text)
-      end))
+      assert.same(
+        { 0, 0 },
+        moved(function()
+          assert.fails(function()
+            perigee.offload(clauses, body)
+          end, text)
+        end)
+      )
     end
     refuses({ device = "checking", inputs = { a } }, error, 'did you mean "input"')
     refuses({ device = "checking", input = { a }, output = { 1 } }, error, "list of arrays")

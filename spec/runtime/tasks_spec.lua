@@ -36,7 +36,8 @@ local function spawn_lua_task(model, sums)
     end,
     input = { from.array },
     output = { to.array },
-  }] = sum
+  }] =
+    sum
 end
 
 local function play(seed, devices)
@@ -114,13 +115,17 @@ describe("tasks", function()
   it("on disjoint slices of one array run side by side, and others in order", function()
     local a = on_host { 10, 10 }
     local left, right, row = a:slice({}, { 1, 5 }), a:slice({}, { 6, 10 }), a[3]
-    local slices = support.select(traced(function()
-      mischief("checking:1", "launch", { delay = 0.1 })
-      mischief("checking:2", "launch", { delay = 0.1 })
-      task { a.fill, left, 1, device = "checking:1" }
-      task { a.fill, right, 2, device = "checking:2" }
-      task { a.add, row, 1, row, device = "cpu" }
-    end), "cat", "task")
+    local slices = support.select(
+      traced(function()
+        mischief("checking:1", "launch", { delay = 0.1 })
+        mischief("checking:2", "launch", { delay = 0.1 })
+        task { a.fill, left, 1, device = "checking:1" }
+        task { a.fill, right, 2, device = "checking:2" }
+        task { a.add, row, 1, row, device = "cpu" }
+      end),
+      "cat",
+      "task"
+    )
     assert.equal("fill fill add", names(slices))
     assert.is_true(support.overlap(slices[1], slices[2]))
     assert.is_false(support.overlap(slices[2], slices[3]))
@@ -203,12 +208,16 @@ describe("tasks", function()
 
   it("with a reduction run side by side", function()
     local total = on_host(1)
-    local slices = support.select(traced(function()
-      for _, device in ipairs(BOTH) do
-        mischief(device, "launch", { delay = 0.1 })
-        task { total.add, total, 1, total, device = device, reduction = { ["+"] = { total } } }
-      end
-    end), "name", "add")
+    local slices = support.select(
+      traced(function()
+        for _, device in ipairs(BOTH) do
+          mischief(device, "launch", { delay = 0.1 })
+          task { total.add, total, 1, total, device = device, reduction = { ["+"] = { total } } }
+        end
+      end),
+      "name",
+      "add"
+    )
     slices = support.select(slices, "cat", "task")
     assert.is_true(support.overlap(slices[1], slices[2]))
     assert.equal(2, total[1])
@@ -269,9 +278,11 @@ describe("tasks with a Lua body", function()
     mischief("checking:1", "launch", { delay = 0.01 })
     for i = 1, 3 do
       task { a.fill, a, i, device = "checking:1" }
-      task { function()
-        seen[#seen + 1] = a[1]
-      end } -- `a` is an upvalue, so it needs no clause
+      task {
+        function()
+          seen[#seen + 1] = a[1]
+        end,
+      } -- `a` is an upvalue, so it needs no clause
       task { table.insert, seen, "then" }
     end
     taskwait()
@@ -282,11 +293,13 @@ describe("tasks with a Lua body", function()
     local a = on_host(1)
     mischief("checking:1", "launch", { delay = 0.01 })
     task { a.fill, a, 1, device = "checking:1" }
-    local future = support.on("serial", task, { function()
-      task { a.add, a, 1, a }
-      taskwait()
-      return perigee.device().id, perigee.spawn(a.sum, a):wait()
-    end })
+    local future = support.on("serial", task, {
+      function()
+        task { a.add, a, 1, a }
+        taskwait()
+        return perigee.device().id, perigee.spawn(a.sum, a):wait()
+      end,
+    })
     task { a.fill, a, 9 }
     assert.same({ "serial", 2 }, { coroutine.wrap(future.wait)(future) })
   end)
@@ -295,9 +308,12 @@ describe("tasks with a Lua body", function()
     local a, later = on_host(1), nil
     mischief("checking:1", "launch", { delay = 0.05 })
     task { a.fill, a, 1, device = "checking:1" }
-    task { function()
-      later:wait()
-    end, inout = { a } }
+    task {
+      function()
+        later:wait()
+      end,
+      inout = { a },
+    }
     later = task { a.fill, a, 2 }
     assert.fails(function()
       taskwait()
@@ -335,9 +351,12 @@ describe("taskloop", function()
 
   it("gives each device its fixed share", function()
     local a = on_host(1000)
-    assert.same({ 750 * 8, 0 }, moved(function()
-      taskloop({ a.add, a, 1, a, devices = { "cpu", "checking:1" }, shares = { 1, 3 } }):wait()
-    end))
+    assert.same(
+      { 750 * 8, 0 },
+      moved(function()
+        taskloop({ a.add, a, 1, a, devices = { "cpu", "checking:1" }, shares = { 1, 3 } }):wait()
+      end)
+    )
     assert.same({ 1, 1 }, { a:min(), a:max() })
   end)
 
@@ -348,9 +367,13 @@ describe("taskloop", function()
     mischief("checking:1", "launch", { delay = delay })
     mischief("checking:2", "launch", { delay = 0.002 })
     for _, operation in ipairs(operations) do
-      local slices = support.select(traced(function()
-        taskloop { a[operation], a, 1, a, devices = BOTH, num_tasks = 60 }
-      end), "cat", "task")
+      local slices = support.select(
+        traced(function()
+          taskloop { a[operation], a, 1, a, devices = BOTH, num_tasks = 60 }
+        end),
+        "cat",
+        "task"
+      )
       local count = #support.select(slices, "row", BOTH[1])
       assert.equal(60, #slices)
       if math.abs(count - ideal) < math.abs(nearest - ideal) then nearest = count end
@@ -381,7 +404,8 @@ describe("taskloop", function()
   end)
 
   it("runs a job several times larger than its devices", function()
-    child.output(child.lua([[
+    child.output(child.lua(
+      [[
       local perigee = require "perigee"
       local n, devices = 500000, {"checking:1", "checking:2"}
       local a, b = perigee.linspace(1, n, n, {device = "cpu"}), perigee.zeros(n, {device = "cpu"})
@@ -392,7 +416,9 @@ describe("taskloop", function()
       local sum = perigee.taskloop{b.sum, b, devices = devices, grainsize = 100000}:wait()
       assert(sum == 3 * n * (n + 1) / 2 + 3 * n)
       for i = 1, n, 997 do assert(b[i] == 3 * i + 3) end
-    ]], { env = { PERIGEE_CHECKING_MEMORY = 1000000 } }))
+    ]],
+      { env = { PERIGEE_CHECKING_MEMORY = 1000000 } }
+    ))
   end)
 end)
 

@@ -174,7 +174,7 @@ describe("nbody.pair", function()
           for j = 1, i - 1 do
             sum = sum
               + (1e38 * charge[i] * charge[j] - bodies.mass[i] * bodies.mass[j] / 100)
-              / (x[i] - x[j]):norm()
+                / (x[i] - x[j]):norm()
           end
         end
         local function energy(r, _, a, b)
@@ -387,7 +387,7 @@ describe("an external field", function()
       local bodies = support.shaken(3, 0.9)
       bodies.mass = perigee.linspace(1, 2, bodies.n)
       bodies.box =
-      { vectors = bodies.box.vectors, origin = { 1, -2, 0 }, periodic = { true, true, false } }
+        { vectors = bodies.box.vectors, origin = { 1, -2, 0 }, periodic = { true, true, false } }
       local sim <close> = nbody.simulation {
         bodies = bodies,
         pair = nbody.lennard_jones { cutoff = 2 },

@@ -4,7 +4,7 @@ local support = {}
 
 function support.fcc(cells, density, temperature, more)
   local given =
-  { kind = "fcc", cells = cells, density = density, temperature = temperature, seed = 1 }
+    { kind = "fcc", cells = cells, density = density, temperature = temperature, seed = 1 }
   for name, value in pairs(more or {}) do
     given[name] = value
   end

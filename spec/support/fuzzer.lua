@@ -16,18 +16,58 @@ local cyclic = {}
 cyclic[1] = cyclic
 
 local HOSTILE = table.pack(
-  nil, true, false, 0, -1, -0.0, 0.5, 1e-320, 1e300, -1e300, math.huge, -math.huge, 0 / 0,
-  (1 << 31) - 1, 1 << 31, 1 << 32, 1 << 53, 1 << 62, math.maxinteger, math.mininteger, 2.0 ^ 63,
-  "", "3", "%s%n", "a\0b", ("x"):rep(5000), {}, { {} }, { 0 }, { -1, -1 }, { 1, "x" }, { 0 / 0 },
-  { 1 << 32, 1 << 32 }, { { 1, 2 }, { 3 } }, { 1, 1, 1, 1, 1, 1, 1, 1, 1 }, { unknown = 1 },
-  { 1e300, 1e300, 1e300 }, { 1e-300, 1e-300, 1e-300 }, cyclic, error, io.stdin,
+  nil,
+  true,
+  false,
+  0,
+  -1,
+  -0.0,
+  0.5,
+  1e-320,
+  1e300,
+  -1e300,
+  math.huge,
+  -math.huge,
+  0 / 0,
+  (1 << 31) - 1,
+  1 << 31,
+  1 << 32,
+  1 << 53,
+  1 << 62,
+  math.maxinteger,
+  math.mininteger,
+  2.0 ^ 63,
+  "",
+  "3",
+  "%s%n",
+  "a\0b",
+  ("x"):rep(5000),
+  {},
+  { {} },
+  { 0 },
+  { -1, -1 },
+  { 1, "x" },
+  { 0 / 0 },
+  { 1 << 32, 1 << 32 },
+  { { 1, 2 }, { 3 } },
+  { 1, 1, 1, 1, 1, 1, 1, 1, 1 },
+  { unknown = 1 },
+  { 1e300, 1e300, 1e300 },
+  { 1e-300, 1e-300, 1e-300 },
+  cyclic,
+  error,
+  io.stdin,
   coroutine.create(error)
 )
 
 local FUNCTIONS = {
   function() end,
-  function(r) return 1 / r end,
-  function() error "from the script" end,
+  function(r)
+    return 1 / r
+  end,
+  function()
+    error "from the script"
+  end,
 }
 
 -- Pictures and shoppers of the default size would take most of the time.
@@ -42,7 +82,9 @@ local function keep(value)
   local class = index.of_object(value)
   if not class then return end
   local kind = class.name
-  if not objects[kind] then objects[kind], kinds[#kinds + 1] = {}, kind end
+  if not objects[kind] then
+    objects[kind], kinds[#kinds + 1] = {}, kind
+  end
   local slot = math.min(#objects[kind] + 1, math.random(MOST_OF_A_KIND))
   objects[kind][slot] = value
 end
@@ -56,7 +98,11 @@ local function stock_up()
   keep(nbody.simulation { bodies = bodies, pair = pair, dt = 0.005, device = device })
   keep(perigee.random(pick { 3, { 3, 3 }, { 27, 3 }, { 2, 3, 3 }, 0 }, { seed = 1 }))
   keep(perigee.full(3, 1, pick { "u8", "i32", "i64", "f32" }))
-  keep(perigee.kernel(function(a, n) for i = 1, n do a[i] = a[i] + 1 end end))
+  keep(perigee.kernel(function(a, n)
+    for i = 1, n do
+      a[i] = a[i] + 1
+    end
+  end))
 end
 
 local function hostile()
@@ -111,7 +157,8 @@ local function arguments_for(entry)
   local list = { n = #entry.parameters + (math.random(10) == 1 and 1 or 0) }
   for i = 1, list.n do
     local parameter = entry.parameters[i] or { name = "", type = "any" }
-    local is_left_out = parameter.name:find "%?$" and not parameter.type:find "Options"
+    local is_left_out = parameter.name:find "%?$"
+      and not parameter.type:find "Options"
       and math.random(2) == 1
     if not is_left_out then list[i] = generate(parameter, 0) end
   end
@@ -127,9 +174,12 @@ local actions = {}
 for _, module in ipairs { "perigee", "nbody" } do
   for _, public in ipairs(index.functions(module)) do
     if public.value ~= perigee.help then
-      table.insert(actions, { public.name, function()
-        return public.value(arguments_for(public.entry))
-      end })
+      table.insert(actions, {
+        public.name,
+        function()
+          return public.value(arguments_for(public.entry))
+        end,
+      })
     end
   end
 end
@@ -149,13 +199,25 @@ local function use_operator()
   local by_name = #fields > 0 and math.random(2) == 1
   local key = by_name and pick(fields).name:match "[%w_]*" or any_operand()
   return pick {
-    function() return object[key] end,
-    function() if type(object) == "userdata" then object[key] = any_operand() end end,
-    function() return object(any_operand(), any_operand()) end,
-    function() return object + any_operand(), any_operand() // object, object % any_operand() end,
-    function() return -object, #object end,
-    function() return tostring(object) end,
-  } ()
+    function()
+      return object[key]
+    end,
+    function()
+      if type(object) == "userdata" then object[key] = any_operand() end
+    end,
+    function()
+      return object(any_operand(), any_operand())
+    end,
+    function()
+      return object + any_operand(), any_operand() // object, object % any_operand()
+    end,
+    function()
+      return -object, #object
+    end,
+    function()
+      return tostring(object)
+    end,
+  }()
 end
 
 for _ = 1, #actions do

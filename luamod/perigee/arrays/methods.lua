@@ -15,12 +15,8 @@ end
 ---@return string
 function metatable.__tostring(array)
   local state = core.array.state_of(array)
-  if state == "closed" then
-    return "array (closed)"
-  end
-  if state == "at hand" then
-    return array:format()
-  end
+  if state == "closed" then return "array (closed)" end
+  if state == "at hand" then return array:format() end
   local device = array.device
   return ("array(%s %s%s; :format() fetches the values)"):format(
     table.concat(array.shape, "x"),

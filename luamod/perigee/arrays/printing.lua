@@ -9,9 +9,7 @@ local GAP = "..."
 ---@param abridged boolean
 ---@return (integer|string)[]
 local function shown_indices(length, abridged)
-  if abridged and length > 2 * EDGE then
-    return { 1, 2, 3, GAP, length - 2, length - 1, length }
-  end
+  if abridged and length > 2 * EDGE then return { 1, 2, 3, GAP, length - 2, length - 1, length } end
   local indices = {}
   for i = 1, length do
     indices[i] = i
@@ -76,9 +74,7 @@ end
 local function decimals_needed(value, style, packing)
   for decimals = 0, MOST_DECIMALS - 1 do
     local shown = assert(tonumber(("%." .. decimals .. style):format(value)))
-    if packing:pack(shown) == packing:pack(value) then
-      return decimals
-    end
+    if packing:pack(shown) == packing:pack(value) then return decimals end
   end
   return #select(2, split(value, MOST_DECIMALS, style)):match("^(.-)0*$")
 end
@@ -90,14 +86,10 @@ local function real_writer(numbers, dtype)
   local style, packing = needs_exponents(numbers) and "e" or "f", dtype == "f32" and "f" or "d"
   local most = 0
   for _, value in ipairs(numbers) do
-    if is_finite(value) then
-      most = math.max(most, decimals_needed(value, style, packing))
-    end
+    if is_finite(value) then most = math.max(most, decimals_needed(value, style, packing)) end
   end
   return function(value)
-    if not is_finite(value) then
-      return value ~= value and "nan" or tostring(value)
-    end
+    if not is_finite(value) then return value ~= value and "nan" or tostring(value) end
     local own = decimals_needed(value, style, packing)
     local whole, decimals, exponent = split(value, own, style)
     return whole .. "." .. decimals .. (style == "e" and "0" or " "):rep(most - own) .. exponent
@@ -128,9 +120,7 @@ end
 ---@param array perigee.Array
 ---@return string
 function printing.format(array)
-  if array.size == 0 then
-    return "[]"
-  end
+  if array.size == 0 then return "[]" end
   local numbers = {}
   local list = gather(array, array.size > MOST_SHOWN, numbers)
   local write = math.type(numbers[1]) == "float" and real_writer(numbers, array.dtype) or tostring

@@ -82,53 +82,123 @@ local function values(f, first, count)
 end
 
 local DECODERS = {
-  MOVE = function(f) return assign("move", f, f.b) end,
-  LOADI = function(f) return assign("move", f, literal(f.bx - 0xffff)) end,
-  LOADF = function(f) return assign("move", f, literal(f.bx - 65535.0)) end,
-  LOADK = function(f) return assign("move", f, f.constant(f.bx)) end,
-  LOADKX = function(f) return assign("move", f, f.constant(f.following.ax)) end,
-  LOADFALSE = function(f) return assign("move", f, literal(false)) end,
-  LOADTRUE = function(f) return assign("move", f, literal(true)) end,
+  MOVE = function(f)
+    return assign("move", f, f.b)
+  end,
+  LOADI = function(f)
+    return assign("move", f, literal(f.bx - 0xffff))
+  end,
+  LOADF = function(f)
+    return assign("move", f, literal(f.bx - 65535.0))
+  end,
+  LOADK = function(f)
+    return assign("move", f, f.constant(f.bx))
+  end,
+  LOADKX = function(f)
+    return assign("move", f, f.constant(f.following.ax))
+  end,
+  LOADFALSE = function(f)
+    return assign("move", f, literal(false))
+  end,
+  LOADTRUE = function(f)
+    return assign("move", f, literal(true))
+  end,
   LFALSESKIP = function(f)
     return { op = "move", to = f.a, from = { literal(false) }, next = f.pc + 2 }
   end,
-  LOADNIL = function(f) return { op = "move", to = f.a, count = f.b + 1, from = { literal() } } end,
-  GETUPVAL = function(f) return { op = "upvalue", to = f.a, index = f.b + 1 } end,
+  LOADNIL = function(f)
+    return { op = "move", to = f.a, count = f.b + 1, from = { literal() } }
+  end,
+  GETUPVAL = function(f)
+    return { op = "upvalue", to = f.a, index = f.b + 1 }
+  end,
   GETTABUP = function(f)
     return { op = "upvalue", to = f.a, index = f.b + 1, from = { f.constant(f.c) } }
   end,
-  GETTABLE = function(f) return assign("get", f, f.b, f.c) end,
-  GETI = function(f) return assign("get", f, f.b, literal(f.c)) end,
-  GETFIELD = function(f) return assign("get", f, f.b, f.constant(f.c)) end,
-  SETTABLE = function(f) return store(f, f.b) end,
-  SETI = function(f) return store(f, literal(f.b)) end,
-  SETFIELD = function(f) return store(f, f.constant(f.b)) end,
-  NEWTABLE = function(f) return assign("list", f) end,
+  GETTABLE = function(f)
+    return assign("get", f, f.b, f.c)
+  end,
+  GETI = function(f)
+    return assign("get", f, f.b, literal(f.c))
+  end,
+  GETFIELD = function(f)
+    return assign("get", f, f.b, f.constant(f.c))
+  end,
+  SETTABLE = function(f)
+    return store(f, f.b)
+  end,
+  SETI = function(f)
+    return store(f, literal(f.b))
+  end,
+  SETFIELD = function(f)
+    return store(f, f.constant(f.b))
+  end,
+  NEWTABLE = function(f)
+    return assign("list", f)
+  end,
   SETLIST = function(f)
     return { op = "fill", from = values(f, f.a, f.b > 0 and f.b + 1 or -1) }
   end,
   SELF = function(f)
     return { op = "method", to = f.a, count = 2, from = { f.b, f.k and f.constant(f.c) or f.c } }
   end,
-  ADDI = function(f) return operate("add", f, f.b, literal(f.sc)) end,
-  SHRI = function(f) return operate("shr", f, f.b, literal(f.sc)) end,
-  SHLI = function(f) return operate("shl", f, literal(f.sc), f.b) end,
-  UNM = function(f) return operate("neg", f, f.b) end,
-  BNOT = function(f) return operate("bxor", f, f.b, literal(-1)) end,
-  NOT = function(f) return assign("not", f, f.b) end,
-  LEN = function(f) return assign("length", f, f.b) end,
-  CLOSE = function(f) return { op = "nothing", closes = f.a } end,
-  JMP = function(f) return { op = "nothing", next = jump_target(f, f.pc) } end,
-  EQ = function(f) return branch("eq", f, f.a, f.b) end,
-  LT = function(f) return branch("lt", f, f.a, f.b) end,
-  LE = function(f) return branch("le", f, f.a, f.b) end,
-  EQK = function(f) return branch("eq", f, f.a, f.constant(f.b)) end,
-  EQI = function(f) return branch("eq", f, f.a, literal(f.sb)) end,
-  LTI = function(f) return branch("lt", f, f.a, literal(f.sb)) end,
-  LEI = function(f) return branch("le", f, f.a, literal(f.sb)) end,
-  GTI = function(f) return branch("lt", f, literal(f.sb), f.a) end,
-  GEI = function(f) return branch("le", f, literal(f.sb), f.a) end,
-  TEST = function(f) return branch("truth", f, f.a) end,
+  ADDI = function(f)
+    return operate("add", f, f.b, literal(f.sc))
+  end,
+  SHRI = function(f)
+    return operate("shr", f, f.b, literal(f.sc))
+  end,
+  SHLI = function(f)
+    return operate("shl", f, literal(f.sc), f.b)
+  end,
+  UNM = function(f)
+    return operate("neg", f, f.b)
+  end,
+  BNOT = function(f)
+    return operate("bxor", f, f.b, literal(-1))
+  end,
+  NOT = function(f)
+    return assign("not", f, f.b)
+  end,
+  LEN = function(f)
+    return assign("length", f, f.b)
+  end,
+  CLOSE = function(f)
+    return { op = "nothing", closes = f.a }
+  end,
+  JMP = function(f)
+    return { op = "nothing", next = jump_target(f, f.pc) }
+  end,
+  EQ = function(f)
+    return branch("eq", f, f.a, f.b)
+  end,
+  LT = function(f)
+    return branch("lt", f, f.a, f.b)
+  end,
+  LE = function(f)
+    return branch("le", f, f.a, f.b)
+  end,
+  EQK = function(f)
+    return branch("eq", f, f.a, f.constant(f.b))
+  end,
+  EQI = function(f)
+    return branch("eq", f, f.a, literal(f.sb))
+  end,
+  LTI = function(f)
+    return branch("lt", f, f.a, literal(f.sb))
+  end,
+  LEI = function(f)
+    return branch("le", f, f.a, literal(f.sb))
+  end,
+  GTI = function(f)
+    return branch("lt", f, literal(f.sb), f.a)
+  end,
+  GEI = function(f)
+    return branch("le", f, literal(f.sb), f.a)
+  end,
+  TEST = function(f)
+    return branch("truth", f, f.a)
+  end,
   TESTSET = function(f)
     local instruction = branch("truth", f, f.b)
     instruction.keeps = f.a
@@ -142,13 +212,21 @@ local DECODERS = {
   TAILCALL = function(f)
     return { op = "call", from = values(f, f.a, f.b > 0 and f.b or -1), to = f.a }
   end,
-  RETURN = function(f) return { op = "return", from = values(f, f.a, f.b - 1), next = false } end,
-  RETURN0 = function() return { op = "return", next = false } end,
-  RETURN1 = function(f) return { op = "return", from = { f.a }, next = false } end,
+  RETURN = function(f)
+    return { op = "return", from = values(f, f.a, f.b - 1), next = false }
+  end,
+  RETURN0 = function()
+    return { op = "return", next = false }
+  end,
+  RETURN1 = function(f)
+    return { op = "return", from = { f.a }, next = false }
+  end,
   FORPREP = function(f)
     return { op = "for", from = span(f.a, f.a + 2), to = f.a, count = 4, jump = f.pc + f.bx + 2 }
   end,
-  FORLOOP = function(f) return { op = "again", to = f.a, count = 4, jump = f.pc + 1 - f.bx } end,
+  FORLOOP = function(f)
+    return { op = "again", to = f.a, count = 4, jump = f.pc + 1 - f.bx }
+  end,
   CLOSURE = function(f)
     local child, from = f.prototype.children[f.bx + 1], {}
     for _, upvalue in ipairs(child.upvalues) do

@@ -77,7 +77,9 @@ end
 ---Of two arrays that an outer loop swaps, one is read and the other written at any one time.
 local function exclude_each_other(g, loop, a, b)
   local x, y = a.chosen, b.chosen
-  return x and y and not (prune.is_inside(x, loop) or prune.is_inside(y, loop))
+  return x
+    and y
+    and not (prune.is_inside(x, loop) or prune.is_inside(y, loop))
     and g:both(x, y) == g.no
 end
 

@@ -24,7 +24,9 @@ local function describe_loop(schedule, loop, in_vectors)
   for _, phi in ipairs(schedule.live.phis[loop]) do
     if not phi.is_flag then
       text = ("%s; %s reduction of %s"):format(
-        text, REDUCTIONS[phi.reduction], phi.name or "a value"
+        text,
+        REDUCTIONS[phi.reduction],
+        phi.name or "a value"
       )
     end
   end
@@ -78,7 +80,8 @@ local function describe_checks(schedule)
   end
   if #lines == 0 then return "checks: all made before the launch" end
   return ("checks: made inside the kernel at line%s %s"):format(
-    #lines > 1 and "s" or "", table.concat(lines, ", ")
+    #lines > 1 and "s" or "",
+    table.concat(lines, ", ")
   )
 end
 

@@ -95,24 +95,60 @@ function Graph:intern(op, type, a, b, c)
 end
 
 local FOLDS = {
-  add = function(a, b) return a + b end,
-  sub = function(a, b) return a - b end,
-  mul = function(a, b) return a * b end,
-  div = function(a, b) return a / b end,
-  pow = function(a, b) return a ^ b end,
-  neg = function(a) return -a end,
-  idiv = function(a, b) return b == 0 and 0 or a // b end,
-  mod = function(a, b) return b == 0 and math.type(b) == "integer" and 0 or a % b end,
-  band = function(a, b) return a & b end,
-  bor = function(a, b) return a | b end,
-  bxor = function(a, b) return a ~ b end,
-  shl = function(a, b) return a << b end,
-  lt = function(a, b) return a < b end,
-  le = function(a, b) return a <= b end,
-  eq = function(a, b) return a == b end,
-  convert = function(a) return a * 1.0 end,
-  floor = function(a) return a // 1.0 end,
-  ceil = function(a) return -(-a // 1.0) end,
+  add = function(a, b)
+    return a + b
+  end,
+  sub = function(a, b)
+    return a - b
+  end,
+  mul = function(a, b)
+    return a * b
+  end,
+  div = function(a, b)
+    return a / b
+  end,
+  pow = function(a, b)
+    return a ^ b
+  end,
+  neg = function(a)
+    return -a
+  end,
+  idiv = function(a, b)
+    return b == 0 and 0 or a // b
+  end,
+  mod = function(a, b)
+    return b == 0 and math.type(b) == "integer" and 0 or a % b
+  end,
+  band = function(a, b)
+    return a & b
+  end,
+  bor = function(a, b)
+    return a | b
+  end,
+  bxor = function(a, b)
+    return a ~ b
+  end,
+  shl = function(a, b)
+    return a << b
+  end,
+  lt = function(a, b)
+    return a < b
+  end,
+  le = function(a, b)
+    return a <= b
+  end,
+  eq = function(a, b)
+    return a == b
+  end,
+  convert = function(a)
+    return a * 1.0
+  end,
+  floor = function(a)
+    return a // 1.0
+  end,
+  ceil = function(a)
+    return -(-a // 1.0)
+  end,
   truncate = function(a)
     return math.tointeger((math.modf(a))) or a > 0 and math.maxinteger or math.mininteger
   end,
@@ -123,8 +159,12 @@ local FOLDS = {
       return span // math.abs(step) + 1
     end
   end,
-  min = function(a, b) return math.min(a, b) end,
-  max = function(a, b) return math.max(a, b) end,
+  min = function(a, b)
+    return math.min(a, b)
+  end,
+  max = function(a, b)
+    return math.max(a, b)
+  end,
   abs = math.abs,
   sqrt = math.sqrt,
 }
@@ -157,7 +197,9 @@ end
 ---@param c? perigee.compiler.Node
 ---@return perigee.compiler.Node
 function Graph:apply(op, type, a, b, c)
-  if op == "select" then return self:select(a, b --[[@as table]], c --[[@as table]], type) end
+  if op == "select" then
+    return self:select(a, b --[[@as table]], c --[[@as table]], type)
+  end
   if FOLDS[op] and a.value and (not b or b.value) and (not c or c.value) then
     local value = FOLDS[op](a.value, b and b.value, c and c.value)
     if value ~= nil then return self:constant(value, type) end

@@ -148,7 +148,8 @@ local function cost_of(live, lanes, loop)
     elseif node.array and (lanes.varying[node] or node.op == "store") then
       total = total + (is_contiguous(lanes, node) and 1 or 2 * width)
     else
-      local by_lane = lanes.vectors[node] and BY_LANE[node.op]
+      local by_lane = lanes.vectors[node]
+        and BY_LANE[node.op]
         and not (node.op == "shl" and node[2].value)
       total = total + cost.of(node) * (by_lane and width + 2 or 1)
     end

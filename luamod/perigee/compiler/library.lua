@@ -94,7 +94,8 @@ library[math.fmod] = function(c, a, b)
   local g, zero = c.graph, c.graph:constant(0)
   return operators.by_type(g, number(c, "fmod", a), number(c, "fmod", b), function(x, y, when)
     c:check(
-      g:negate(g:both(when, g:apply("eq", "bool", y, zero))), "math.fmod of an integer by zero"
+      g:negate(g:both(when, g:apply("eq", "bool", y, zero))),
+      "math.fmod of an integer by zero"
     )
     local floored = g:apply("mod", "int", x, y)
     local opposite = g:apply("lt", "bool", g:apply("bxor", "int", x, y), zero)

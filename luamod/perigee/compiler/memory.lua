@@ -179,7 +179,9 @@ function memory.set(c, view, key, value)
   local element, array = narrow(c, view, key), view.array
   if #element < #array.lengths then
     c:refuse(
-      "a kernel assigns one element at a time; %s needs %d indices", array.name, #array.lengths
+      "a kernel assigns one element at a time; %s needs %d indices",
+      array.name,
+      #array.lengths
     )
   end
   local stored, fits = storable(c, array, value)

@@ -16,7 +16,10 @@ function operators.number(c, value, action)
   if not (union.int or union.float) then
     local name = value.name or value.slot and value.slot.name or value.array and value.array.name
     c:refuse(
-      "attempt to %s %s%s", action, values.describe(value), name and " (" .. name .. ")" or ""
+      "attempt to %s %s%s",
+      action,
+      values.describe(value),
+      name and " (" .. name .. ")" or ""
     )
   end
   if not (union.is.none or union.is.bool) then return union end
@@ -165,7 +168,9 @@ local function compare_exactly(g, test, x, y)
   local beyond = g:constant(test ~= "eq" and float == y)
   local exact = g:apply(test, "bool", float == x and integer or x, float == y and integer or y)
   return g:select(
-    g:apply("eq", "bool", u, v), g:select(fits, exact, beyond), g:apply(test, "bool", u, v)
+    g:apply("eq", "bool", u, v),
+    g:select(fits, exact, beyond),
+    g:apply(test, "bool", u, v)
   )
 end
 

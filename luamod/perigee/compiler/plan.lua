@@ -62,9 +62,8 @@ Plan.__index = Plan
 ---@param inputs perigee.compiler.Node[]
 ---@return perigee.compiler.Plan
 function plan.new(inputs)
-  local new = setmetatable(
-    { register = {}, steps = {}, inputs = inputs, uses_floats = false }, Plan
-  )
+  local new =
+    setmetatable({ register = {}, steps = {}, inputs = inputs, uses_floats = false }, Plan)
   for k, input in ipairs(inputs) do
     new.register[input] = k - 1
   end

@@ -64,9 +64,10 @@ end
 ---A boolean is a reduction if it has a value that it never leaves.
 local function stays(g, phi, list, set, value)
   local function keeps(node)
-    return value == g:substitute(node, function(part)
-      if part.op ~= "select" then return set[part] and value or part end
-    end)
+    return value
+      == g:substitute(node, function(part)
+        if part.op ~= "select" then return set[part] and value or part end
+      end)
   end
   for k = 2, #list do
     local node = list[k]

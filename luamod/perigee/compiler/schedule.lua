@@ -97,7 +97,9 @@ end
 local function find_stages(schedule, parent)
   local live, first = schedule.live, #schedule.stages + 1
   for _, loop in ipairs(inner_loops(live, parent)) do
-    local is_small = loop.count and loop.count.value and loop.work.value
+    local is_small = loop.count
+      and loop.count.value
+      and loop.work.value
       and loop.count.value < LEAST_STAGE_WORK // loop.work.value
     if schedule.holds[loop] and not is_small then
       schedule.stage[loop] = {
@@ -123,7 +125,8 @@ local function choose_vectors(schedule, loop)
     local inner = node.op == "loop" and cost.iterations(node) * choose_vectors(schedule, node)
     total = total + (inner or cost.of(node))
   end
-  local choice = schedule.holds[loop] and not (schedule.pauses[loop] or loop.tallies)
+  local choice = schedule.holds[loop]
+    and not (schedule.pauses[loop] or loop.tallies)
     and lanes.analyse(live, loop)
   -- An inner loop walks memory in order, so it wins a near tie.
   local handicap = #inner_loops(live, loop) > 0 and 1.3 or 1

@@ -15,9 +15,7 @@ end
 
 local function check_shape(kernel)
   local loop = kernel.outer and kernel.outer.loop
-  if not (loop and kernel.live.users[loop]) then
-    refuse(kernel, "it has no for loop to split")
-  end
+  if not (loop and kernel.live.users[loop]) then refuse(kernel, "it has no for loop to split") end
   if not kernel.relies[loop] or loop.tallies then
     refuse(kernel, "its outer loop is not provably parallel, as " .. loop.obstacle)
   end

@@ -29,8 +29,12 @@ local annotations = {}
 local function take_type(text)
   local at = 1
   while at <= #text do
-    local group = text:match("^%b()", at) or text:match("^%b{}", at) or text:match("^%b<>", at)
-      or text:match('^"[^"]*"', at) or text:match("^[|:,] ", at) or text:match("^%S", at)
+    local group = text:match("^%b()", at)
+      or text:match("^%b{}", at)
+      or text:match("^%b<>", at)
+      or text:match('^"[^"]*"', at)
+      or text:match("^[|:,] ", at)
+      or text:match("^%S", at)
     if not group then break end
     at = at + #group
   end
@@ -75,7 +79,9 @@ local function read_comment(entry, line, open)
     open.doc = open.doc .. (open.doc == "" and "" or open == entry and "\n" or " ") .. line
   elseif tag == "param" or tag == "field" then
     open = named_item(text)
-    local private = open.name == "private" or open.name == "package" or open.name == "self"
+    local private = open.name == "private"
+      or open.name == "package"
+      or open.name == "self"
       or open.doc:find "^internal"
     if not private then table.insert(tag == "param" and entry.parameters or entry.fields, open) end
   elseif tag == "return" then

@@ -31,8 +31,11 @@ local function function_page(name, entry)
   -- A class without methods is a table of options, which is what the reader came for.
   for _, class in ipairs(index.mentioned(entry.parameters)) do
     if #class.methods == 0 and class.name ~= "perigee.Device" then
-      add_items(lines, class.name, class.alias and { { type = class.alias, doc = class.doc } }
-        or index.fields(class))
+      add_items(
+        lines,
+        class.name,
+        class.alias and { { type = class.alias, doc = class.doc } } or index.fields(class)
+      )
     end
   end
   add_items(lines, "Returns", entry.results)
@@ -78,16 +81,24 @@ end
 local function named_pages()
   local named = {}
   for name, class in pairs(index.types) do
-    named[name] = function() return class_page(class) end
+    named[name] = function()
+      return class_page(class)
+    end
     for _, method in ipairs(class.methods) do
       local full_name = name .. method.separator .. method.name
-      named[full_name] = function() return function_page(full_name, method) end
+      named[full_name] = function()
+        return function_page(full_name, method)
+      end
     end
   end
   for module in pairs(index.modules) do
-    named[module] = function() return module_page(module) end
+    named[module] = function()
+      return module_page(module)
+    end
     for _, public in ipairs(index.functions(module)) do
-      named[public.name] = function() return pages.about(public.value) end
+      named[public.name] = function()
+        return pages.about(public.value)
+      end
     end
   end
   return named

@@ -75,7 +75,9 @@ local function fill_shape(size, wanted)
   end
   local factors = even_factors(left, #free, left)
     or fail("%s: %d ranks do not fill a grid of %s", WHAT, size, table.concat(shape, "x"))
-  for k, factor in ipairs(factors --[[@as integer[] ]]) do
+  for k, factor in
+    ipairs(factors --[[@as integer[] ]])
+  do
     shape[free[k]] = factor
   end
   return shape

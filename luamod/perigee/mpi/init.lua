@@ -51,7 +51,9 @@ function mpi.run(body, ...)
   local ok, outcome
   if world.size > 1 then
     ok, outcome = xpcall(run_to_end, with_traceback, world, body, ...)
-    if not ok then core.ranks.abort(transport, outcome --[[@as string]]) end
+    if not ok then
+      core.ranks.abort(transport, outcome --[[@as string]])
+    end
   else
     ok, outcome = pcall(run_to_end, world, body, ...)
     if not ok then pcall(core.task.wait_all, false) end

@@ -78,10 +78,12 @@ end
 ---@return any
 function parcels.open(parcel)
   local taken = 0
-  return (decode(parcel.text, 1, function()
-    taken = taken + 1
-    return parcel.arrays[taken]
-  end))
+  return (
+    decode(parcel.text, 1, function()
+      taken = taken + 1
+      return parcel.arrays[taken]
+    end)
+  )
 end
 
 ---@param transport perigee.Transport
@@ -100,11 +102,13 @@ end
 ---@param to? integer as the sender gave it
 ---@return any
 function parcels.receive(transport, from, to)
-  return (decode(core.ranks.carry_text(transport, nil, from, to), 1, function(form)
-    local array = arrays.zeros(form.shape, { dtype = form.dtype, device = "cpu" })
-    core.ranks.carry_array(transport, array, from, to)
-    return array
-  end))
+  return (
+    decode(core.ranks.carry_text(transport, nil, from, to), 1, function(form)
+      local array = arrays.zeros(form.shape, { dtype = form.dtype, device = "cpu" })
+      core.ranks.carry_array(transport, array, from, to)
+      return array
+    end)
+  )
 end
 
 return parcels

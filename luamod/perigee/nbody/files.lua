@@ -100,7 +100,7 @@ end
 ---@param path string
 ---@param settings? perigee.RenderOptions
 function files.render(bodies, path, settings)
-  require "perigee.nbody.render" ("nbody.render", bodies, path, settings)
+  require "perigee.nbody.render"("nbody.render", bodies, path, settings)
 end
 
 return files

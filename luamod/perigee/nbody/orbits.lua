@@ -45,7 +45,11 @@ local function true_anomaly(mean, e)
   local low, high = 0.0, e < 1 and pi or math.acos(-1 / e)
   for _ = 1, mean == 0 and 0 or 56 do
     local middle = (low + high) / 2
-    if mean_anomaly(middle, e) < math.abs(mean) then low = middle else high = middle end
+    if mean_anomaly(middle, e) < math.abs(mean) then
+      low = middle
+    else
+      high = middle
+    end
   end
   return mean < 0 and -low or low
 end
@@ -55,8 +59,11 @@ end
 ---@param inclination number
 ---@return number[], number[]
 local function plane_of(node, inclination)
-  return { cos(node), sin(node), 0.0 },
-    { -sin(node) * cos(inclination), cos(node) * cos(inclination), sin(inclination) }
+  return { cos(node), sin(node), 0.0 }, {
+    -sin(node) * cos(inclination),
+    cos(node) * cos(inclination),
+    sin(inclination),
+  }
 end
 
 local angle = options.default(options.number, 0)
@@ -154,7 +161,10 @@ function orbits.from_elements(given)
   remove_mean(position, mass)
   remove_mean(velocity, mass)
   return bodies.bodies {
-    position = position, velocity = velocity, mass = mass, units = given.units,
+    position = position,
+    velocity = velocity,
+    mass = mass,
+    units = given.units,
   }
 end
 
@@ -179,7 +189,8 @@ local function elements_of(x, v, mu)
 end
 
 local ELEMENTS_RULES = {
-  primary = options.default(options.positive_count, 1), G = options.positive,
+  primary = options.default(options.positive_count, 1),
+  G = options.positive,
 }
 
 ---The osculating orbit about a primary of each other body, in their order. `G` is by default a

@@ -84,7 +84,7 @@ function public.pair(given)
     name = "pair",
     by_type = check_parameters(checked),
     terms = function(own, bodies, types, spacing)
-      return require "perigee.nbody.formula.pair_terms" (own, function(name, a, b)
+      return require "perigee.nbody.formula.pair_terms"(own, function(name, a, b)
         return parameter(own, name, a, b)
       end, bodies, types, spacing)
     end,

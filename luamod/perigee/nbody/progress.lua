@@ -21,10 +21,18 @@ function Bar:show(done)
   local filled = math.floor(WIDTH * part)
   local left = math.ceil(math.min((now - self.start) * (1 / part - 1), 1e12))
   -- Ends at the line's start, so that what a callback prints writes over it.
-  base.log(("%s[%s%s] %3d%%  step %d of %d, %d:%02d left\r"):format(
-    ERASE, ("="):rep(filled), (" "):rep(WIDTH - filled), math.floor(100 * part),
-    done, self.steps, left // 60, left % 60
-  ))
+  base.log(
+    ("%s[%s%s] %3d%%  step %d of %d, %d:%02d left\r"):format(
+      ERASE,
+      ("="):rep(filled),
+      (" "):rep(WIDTH - filled),
+      math.floor(100 * part),
+      done,
+      self.steps,
+      left // 60,
+      left % 60
+    )
+  )
 end
 
 function Bar:__close()

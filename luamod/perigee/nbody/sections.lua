@@ -13,18 +13,21 @@ local DEEPEST = 32
 local function name_of(key)
   if math.type(key) == "integer" then return "#" .. key end
   if type(key) ~= "string" then return nil end
-  return (key:gsub("[%%/#\0]", function(character)
-    return ("%%%02x"):format(character:byte())
-  end))
+  return (
+    key:gsub("[%%/#\0]", function(character)
+      return ("%%%02x"):format(character:byte())
+    end)
+  )
 end
 
 ---@param name string
 ---@return string|integer
 local function key_of(name)
   local index = name:match "^#(%-?%d+)$"
-  return index and math.tointeger(tonumber(index)) or (name:gsub("%%(%x%x)", function(code)
-    return string.char(tonumber(code, 16))
-  end))
+  return index and math.tointeger(tonumber(index))
+    or (name:gsub("%%(%x%x)", function(code)
+      return string.char(tonumber(code, 16))
+    end))
 end
 
 ---@param what string

@@ -8,7 +8,7 @@ local colors = {}
 
 ---For things that differ in kind.
 colors.palette =
-{ "#2f7fc1", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#f0e442", "#777777" }
+  { "#2f7fc1", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#f0e442", "#777777" }
 
 -- Samples at even steps of Matplotlib's maps of these names.
 local MAPS = {

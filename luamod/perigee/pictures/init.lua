@@ -7,7 +7,7 @@ local pictures = {}
 ---@param path string
 ---@param settings? perigee.ImageOptions
 function pictures.image(array, path, settings)
-  require "perigee.pictures.image" (array, path, settings)
+  require "perigee.pictures.image"(array, path, settings)
 end
 
 ---Writes a line plot with axes and a legend as SVG.
@@ -16,7 +16,7 @@ end
 ---@param plot perigee.Plot|perigee.Series|perigee.Array
 ---@param path string
 function pictures.plot(plot, path)
-  require "perigee.pictures.plot" (plot, path)
+  require "perigee.pictures.plot"(plot, path)
 end
 
 return pictures

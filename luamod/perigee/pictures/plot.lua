@@ -209,7 +209,7 @@ end
 ---@param data string
 function Drawing:trace(one, data)
   local path =
-  '<path d="%s" fill="none" stroke="%s" %s stroke-linecap="round" stroke-linejoin="round"/>'
+    '<path d="%s" fill="none" stroke="%s" %s stroke-linecap="round" stroke-linejoin="round"/>'
   self:add(path, data, one.color, STROKES[one.style])
 end
 

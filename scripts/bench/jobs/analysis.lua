@@ -3,9 +3,27 @@ local nbody = require "perigee.nbody"
 local tools = require "bench.tools"
 
 local cases = {
-  { "rdf", "a frame of nbody.rdf to 2.5", function(sim) nbody.rdf { cutoff = 2.5 }:add(sim) end },
-  { "msd", "a first frame of nbody.msd", function(sim) nbody.msd():add(sim) end },
-  { "minimize", "10 iterations of L-BFGS", function(sim) sim:minimize { max_iterations = 10 } end },
+  {
+    "rdf",
+    "a frame of nbody.rdf to 2.5",
+    function(sim)
+      nbody.rdf { cutoff = 2.5 }:add(sim)
+    end,
+  },
+  {
+    "msd",
+    "a first frame of nbody.msd",
+    function(sim)
+      nbody.msd():add(sim)
+    end,
+  },
+  {
+    "minimize",
+    "10 iterations of L-BFGS",
+    function(sim)
+      sim:minimize { max_iterations = 10 }
+    end,
+  },
 }
 
 local rows = {}
@@ -22,7 +40,9 @@ for _, case in ipairs(cases) do
           dt = 0.005,
         }
         sim:run(50)
-        return tools.best(function() case[3](sim) end, 2)
+        return tools.best(function()
+          case[3](sim)
+        end, 2)
       end,
     }
   end

@@ -48,9 +48,11 @@ local function first_call(name, job, earlier)
     ours = function()
       local here = os.getenv "PWD"
       local function absolute(paths)
-        return ((";" .. paths):gsub(";([^/;])", function(first)
-          return ";" .. here .. "/" .. first
-        end))
+        return (
+          (";" .. paths):gsub(";([^/;])", function(first)
+            return ";" .. here .. "/" .. first
+          end)
+        )
       end
       local cache, seconds = tools.run { "mktemp", "-d" }:match "[^\n]+", nil
       local script = FIRST_CALL:format(absolute(package.path), absolute(package.cpath))

@@ -29,9 +29,11 @@ if is_shared then require("perigee.mpi").run(job) else job() end
 ---@param path string
 ---@return string
 local function absolute(path)
-  return (path:gsub("[^;]+", function(entry)
-    return entry:find "^/" and entry or os.getenv "PWD" .. "/" .. entry
-  end))
+  return (
+    path:gsub("[^;]+", function(entry)
+      return entry:find "^/" and entry or os.getenv "PWD" .. "/" .. entry
+    end)
+  )
 end
 
 ---@param cells integer

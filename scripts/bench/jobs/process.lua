@@ -42,27 +42,37 @@ return {
   {
     name = "process-require",
     job = "Processor time to load perigee and perigee.nbody",
-    ours = function() return slowest(REQUIRE, 1, "") end,
+    ours = function()
+      return slowest(REQUIRE, 1, "")
+    end,
   },
   {
     name = "process-first-array",
     job = "A first array operation, which looks for OpenCL devices",
-    ours = function() return slowest(FIRST_ARRAY, 1, "") end,
+    ours = function()
+      return slowest(FIRST_ARRAY, 1, "")
+    end,
   },
   {
     name = "process-first-array-cpu",
     job = "The same with PERIGEE_DEVICE=cpu",
-    ours = function() return slowest(FIRST_ARRAY, 1, "PERIGEE_DEVICE=cpu") end,
+    ours = function()
+      return slowest(FIRST_ARRAY, 1, "PERIGEE_DEVICE=cpu")
+    end,
   },
   {
     name = "process-alone",
     job = "A melt of 4000 bodies, a step",
-    ours = function() return slowest(MELT, 1, "") end,
+    ours = function()
+      return slowest(MELT, 1, "")
+    end,
   },
   {
     name = "process-shared",
     job = "The same in two processes at once, each with a thread for every core",
-    ours = function() return slowest(MELT, 2, "") end,
+    ours = function()
+      return slowest(MELT, 2, "")
+    end,
     peer = function()
       return slowest(MELT, 2, "GOMP_SPINCOUNT=300000"), "perigee with libgomp's default spinning"
     end,

@@ -67,12 +67,15 @@ function melt.gromacs(cells)
   local gmx = tools.program("gmx", "gmx")
   local steps = 1000
   tools.write("conf.gro", gromacs_lattice(cells))
-  tools.write("topol.top", table.concat({
-    "[ defaults ]\n1 2",
-    ("[ atomtypes ]\nLJ 1 0 A %g 1"):format(SIGMA),
-    "[ moleculetype ]\nLJ 1\n[ atoms ]\n1 LJ 1 LJ LJ 1",
-    ("[ system ]\nmelt\n[ molecules ]\nLJ %d\n"):format(4 * cells * cells * cells),
-  }, "\n"))
+  tools.write(
+    "topol.top",
+    table.concat({
+      "[ defaults ]\n1 2",
+      ("[ atomtypes ]\nLJ 1 0 A %g 1"):format(SIGMA),
+      "[ moleculetype ]\nLJ 1\n[ atoms ]\n1 LJ 1 LJ LJ 1",
+      ("[ system ]\nmelt\n[ molecules ]\nLJ %d\n"):format(4 * cells * cells * cells),
+    }, "\n")
+  )
   tools.write("grompp.mdp", table.concat({
     "dt = " .. melt.dt * SIGMA,
     "nsteps = " .. melt.warm_up + steps,
@@ -89,8 +92,18 @@ function melt.gromacs(cells)
   local best, version = math.huge, nil
   for _, lifetime in ipairs { 20, 40 } do
     local log = tools.run {
-      gmx, "-nobackup", "mdrun", "-ntmpi", 1, "-ntomp", tools.threads, "-noconfout",
-      "-nstlist", lifetime, "-resetstep", melt.warm_up,
+      gmx,
+      "-nobackup",
+      "mdrun",
+      "-ntmpi",
+      1,
+      "-ntomp",
+      tools.threads,
+      "-noconfout",
+      "-nstlist",
+      lifetime,
+      "-resetstep",
+      melt.warm_up,
     }
     best = math.min(best, log:match "Time:%s+%S+%s+(%S+)" / steps)
     version = log:match "gmx mdrun, (%d[%d.]*)"

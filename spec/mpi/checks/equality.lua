@@ -49,38 +49,59 @@ local function with_test_bodies()
 end
 
 local SYSTEMS = {
-  { "a melt", function()
-    return {}
-  end },
-  { "a triclinic melt", function()
-    return {
-      bodies = in_box(function(side)
-        local cell = side / 5
-        return { vectors = { { side, 0, 0 }, { 2 * cell, side, 0 }, { -cell, 2 * cell, side } } }
-      end),
-    }
-  end },
-  { "domains thinner than the cutoff", function()
-    local law = nbody.lennard_jones { cutoff = 4, shift = "force" }
-    return { bodies = common.crystal { cells = 2 }, pair = law }
-  end },
-  { "a droplet that flies through empty domains", function()
-    local droplet = in_box(function()
-      return { 40, 40, 40 }
-    end, { cells = 3 })
-    droplet.position, droplet.velocity = droplet.position + 8, droplet.velocity + 170
-    return { bodies = droplet }
-  end },
-  { "a cluster in open space", function()
-    return { bodies = common.crystal { periodic = false } }
-  end },
-  { "all pairs", function()
-    local bodies = common.crystal { cells = 3, periodic = false }
-    return { bodies = bodies, pair = nbody.lennard_jones {} }
-  end },
-  { "gravity with test bodies", function()
-    return { bodies = with_test_bodies(), pair = nbody.gravity { softening = 0.05 } }
-  end },
+  {
+    "a melt",
+    function()
+      return {}
+    end,
+  },
+  {
+    "a triclinic melt",
+    function()
+      return {
+        bodies = in_box(function(side)
+          local cell = side / 5
+          return { vectors = { { side, 0, 0 }, { 2 * cell, side, 0 }, { -cell, 2 * cell, side } } }
+        end),
+      }
+    end,
+  },
+  {
+    "domains thinner than the cutoff",
+    function()
+      local law = nbody.lennard_jones { cutoff = 4, shift = "force" }
+      return { bodies = common.crystal { cells = 2 }, pair = law }
+    end,
+  },
+  {
+    "a droplet that flies through empty domains",
+    function()
+      local droplet = in_box(function()
+        return { 40, 40, 40 }
+      end, { cells = 3 })
+      droplet.position, droplet.velocity = droplet.position + 8, droplet.velocity + 170
+      return { bodies = droplet }
+    end,
+  },
+  {
+    "a cluster in open space",
+    function()
+      return { bodies = common.crystal { periodic = false } }
+    end,
+  },
+  {
+    "all pairs",
+    function()
+      local bodies = common.crystal { cells = 3, periodic = false }
+      return { bodies = bodies, pair = nbody.lennard_jones {} }
+    end,
+  },
+  {
+    "gravity with test bodies",
+    function()
+      return { bodies = with_test_bodies(), pair = nbody.gravity { softening = 0.05 } }
+    end,
+  },
 }
 
 -- A hot, thin gas in a box of random shape, with some axes open.
@@ -103,12 +124,16 @@ local function check_random_boxes(world)
   for seed = 100 * world.size, 100 * world.size + 7 do
     local given = common.melt(random_gas(seed))
     local sim <close> = common.shared(world, given)
-    sim:run { steps = 60, every = 12, callback = function()
-      local found = sim:measure().potential
-      given.bodies = sim:bodies()
-      local alone <close> = nbody.simulation(given)
-      assert.within(alone:measure().potential, found, 1e-9)
-    end }
+    sim:run {
+      steps = 60,
+      every = 12,
+      callback = function()
+        local found = sim:measure().potential
+        given.bodies = sim:bodies()
+        local alone <close> = nbody.simulation(given)
+        assert.within(alone:measure().potential, found, 1e-9)
+      end,
+    }
   end
 end
 

@@ -32,11 +32,15 @@ local function studies(check)
   for _, device in ipairs { "cpu", "opencl:1" } do
     for _, name in ipairs { "langevin", "bussi" } do
       check(("follows %s and the barostat on %s"):format(name, device), function(world)
-        compare(world, melt {
-          thermostat = nbody[name] { temperature = 1, damping = 0.1, seed = 3 },
-          barostat = nbody.cell_rescale { pressure = 0.5, damping = 0.2, seed = 4, every = 2 },
-          device = device,
-        }, steps(50))
+        compare(
+          world,
+          melt {
+            thermostat = nbody[name] { temperature = 1, damping = 0.1, seed = 3 },
+            barostat = nbody.cell_rescale { pressure = 0.5, damping = 0.2, seed = 4, every = 2 },
+            device = device,
+          },
+          steps(50)
+        )
       end)
     end
   end
@@ -97,10 +101,14 @@ local function studies(check)
     local whole <close>, split = common.shared(world, given), common.shared(world, given)
     local start = whole.id:totable()
     whole:run(300)
-    split:run { steps = 300, every = 7, callback = function()
-      split:measure()
-      common.check_census(world, split)
-    end }
+    split:run {
+      steps = 300,
+      every = 7,
+      callback = function()
+        split:measure()
+        common.check_census(world, split)
+      end,
+    }
     assert.are_not.same(start, whole.id:totable())
     assert.same(whole:bodies().velocity:totable(), split:bodies().velocity:totable())
   end)
@@ -119,9 +127,16 @@ local function studies(check)
 
   check("stops when the callback of any rank says so", function(world)
     local sim <close> = common.shared(world, melt())
-    assert.equal(6, sim:run { steps = 100, every = 2, callback = function()
-      return world.rank == 1 and sim.step == 6 and "stop"
-    end })
+    assert.equal(
+      6,
+      sim:run {
+        steps = 100,
+        every = 2,
+        callback = function()
+          return world.rank == 1 and sim.step == 6 and "stop"
+        end,
+      }
+    )
   end)
 end
 

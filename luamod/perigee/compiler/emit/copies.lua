@@ -11,7 +11,9 @@ local NOTHING = { i32 = "0", i64 = "0", f32 = "-0.0f", f64 = "-0.0f" }
 
 local function address(w, array, worker)
   return ("(GLOBAL %s *)(frame + in->first_copy + (%s - 1) * in->copy_cells + %s)"):format(
-    array.dtype, worker, w:name(array.start)
+    array.dtype,
+    worker,
+    w:name(array.start)
   )
 end
 

@@ -55,7 +55,10 @@ local function write_pausing_loop(w, loop)
   w:set(loop, "int", k, "0")
   w:line "}"
   w:line(
-    "if (resume ? resume >= %d && resume <= %d : %s) {", stages[1], stages[2], w:name(loop.guard)
+    "if (resume ? resume >= %d && resume <= %d : %s) {",
+    stages[1],
+    stages[2],
+    w:name(loop.guard)
   )
   w:line("for (; %s; %s++) {", loop.count and k .. " < " .. w:name(loop.count) or "", k)
   fuel.heed(w, loop)
@@ -92,7 +95,11 @@ local function write_results(w)
       if result[tag] then
         local cell = tag == "float" and "wide" or "integer"
         w:line(
-          "if (%s) frame[%d].%s = %s;", w:name(result.is[tag]), k - 1, cell, w:name(result[tag])
+          "if (%s) frame[%d].%s = %s;",
+          w:name(result.is[tag]),
+          k - 1,
+          cell,
+          w:name(result[tag])
         )
       end
     end

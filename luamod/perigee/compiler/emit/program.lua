@@ -29,9 +29,10 @@ local function array_parameters(program)
 end
 
 local function call(w, stage, share)
-  local arrays, takes = list(w.program.arrays, Writer.pointer), list(stage.takes, function(node)
-    return w:name(node)
-  end)
+  local arrays, takes =
+    list(w.program.arrays, Writer.pointer), list(stage.takes, function(node)
+      return w:name(node)
+    end)
   local reductions = list(w.schedule.live.phis[stage.loop], function(phi)
     return "&" .. w:name(phi)
   end)

@@ -54,7 +54,10 @@ function statements.scratch(w, creation)
   local array = creation.array
   if not w.program.is_global[array] then
     w:line(
-      "%s %s[%d] __attribute__((aligned(64)));", array.dtype, Writer.pointer(array), array.size
+      "%s %s[%d] __attribute__((aligned(64)));",
+      array.dtype,
+      Writer.pointer(array),
+      array.size
     )
   end
   w:line("INDEPENDENT for (i64 k = 0; k < %d; k++) %s[k] = 0;", array.size, Writer.pointer(array))
@@ -67,7 +70,11 @@ function statements.loop(w, loop)
   w:line("%s{", scalar.when(w, loop))
   if w.stage and w.stage.spread == loop then
     scalar.iterate(
-      w, loop, "WITH_LANES(part.inner_first, 0)", nil, "WITH_LANES(part.inner_stride, 1)"
+      w,
+      loop,
+      "WITH_LANES(part.inner_first, 0)",
+      nil,
+      "WITH_LANES(part.inner_stride, 1)"
     )
   else
     scalar.iterate(w, loop, "0")
@@ -136,7 +143,7 @@ function scalar.iterate(w, loop, first, last, stride)
     local k, lanes = scalar.counter(w, loop), w.schedule.lanes[loop]
     last = last or w:name(loop.count)
     w:line("i64 %s = %s;", k, first)
-    if lanes then require "perigee.compiler.emit.vector" (w, lanes, last) end
+    if lanes then require "perigee.compiler.emit.vector"(w, lanes, last) end
     w:line("for (; %s < %s; %s += %s) {", k, last, k, stride or 1)
     scalar.set_index(w, loop)
   else

@@ -21,7 +21,8 @@ local DIVISIONS = { idiv = "floor_divide_lanes", mod = "floor_modulo_lanes" }
 ---@return perigee.compiler.Spelling
 function Spelling.new(w, lanes, copies)
   return setmetatable(
-    { w = w, lanes = lanes, copies = copies, width = lanes.family:upper() }, Spelling
+    { w = w, lanes = lanes, copies = copies, width = lanes.family:upper() },
+    Spelling
   )
 end
 
@@ -59,7 +60,11 @@ function Spelling:lane(node, copy, lane)
   if not self.lanes.varying[node] then return w:name(node) end
   if node == loop.index then
     return ("(%s + (%d * %s + %s) * %s)"):format(
-      w:name(node), copy, self.width, lane, w:name(loop.step)
+      w:name(node),
+      copy,
+      self.width,
+      lane,
+      w:name(loop.step)
     )
   elseif not self.lanes.slope[node] then
     return ("%s[%s]"):format(self:vector(node, copy), lane)
@@ -110,7 +115,10 @@ end
 ---@param copy integer
 ---@return string? expression nil if it must be done lane by lane
 function Spelling:expression(node, copy)
-  local op, type, names = node.op, node.type --[[@as perigee.compiler.Type]], {}
+  local op, type, names =
+    node.op,
+    node.type, --[[@as perigee.compiler.Type]]
+    {}
   for k, operand in ipairs(node) do
     names[k] = self:vector(operand, copy)
   end
@@ -132,7 +140,8 @@ function Spelling:expression(node, copy)
     EXACT[name] and "EXACT" or "LIBRARY",
     name,
     b and "TWO" or "ONE"
-  )] = true
+  )] =
+    true
   return ("%s_%s(%s)"):format(name, self:type(type), table.concat(names, ", "))
 end
 

@@ -31,7 +31,8 @@ local function conditions(v, mask, node)
   if not v.lanes.varying[node.guard] then return mask, scalar.when(v.w, node) end
   return function(copy)
     return (mask and mask(copy) .. " & " or "") .. v:vector(node.guard, copy)
-  end, ""
+  end,
+    ""
 end
 
 ---Whether even the lanes that are switched off name elements of the array.
@@ -53,7 +54,9 @@ end
 local function adjacent(v, access, copy)
   local space = v.w.program.is_global[access.array] and "GLOBAL " or ""
   return ("*(%sloose_%s *)&%s"):format(
-    space, v:type(access.array.dtype), element(v, access, copy, "0")
+    space,
+    v:type(access.array.dtype),
+    element(v, access, copy, "0")
   )
 end
 
@@ -110,7 +113,10 @@ function statements.store(v, store, running)
       local address = element(v, store, copy, "0")
       local bypass = ("stream((GLOBAL f32 *)&%s, (f32_narrow)%s)"):format(address, value)
       whole = ("{ if (%s && CAN_STREAM(&%s)) %s; else %s; }"):format(
-        streaming, address, bypass, whole
+        streaming,
+        address,
+        bypass,
+        whole
       )
     end
     masked(v, prefix, lanes, whole, part)
@@ -134,9 +140,8 @@ local function set_index(v, loop)
     return scalar.set_index(w, loop)
   end
   each_copy(v, "const i64_wide %s = %s;", function(copy)
-    local steps = v:combine(
-      "mul", "int", v:splat("int", scalar.counter(w, loop)), v:vector(loop.step, copy)
-    )
+    local steps =
+      v:combine("mul", "int", v:splat("int", scalar.counter(w, loop)), v:vector(loop.step, copy))
     return v:vector(loop.index, copy), v:combine("add", "int", v:vector(loop.start, copy), steps)
   end)
 end
@@ -153,7 +158,10 @@ local function advance(v, loop, running)
         value = v:blend(phi.type, running(copy), value, name)
       end
       w:line(
-        "const %s next_%s = %s;", varies and v:type(phi.type) or Writer.TYPES[phi.type], name, value
+        "const %s next_%s = %s;",
+        varies and v:type(phi.type) or Writer.TYPES[phi.type],
+        name,
+        value
       )
       updates[#updates + 1] = name
     end
@@ -212,7 +220,10 @@ function statements.loop(v, loop, running)
     write_divergent(v, loop, mask)
   else
     w:line(
-      "for (i64 %s = 0; %s; %s++) {", k, loop.count and k .. " < " .. w:name(loop.count) or "", k
+      "for (i64 %s = 0; %s; %s++) {",
+      k,
+      loop.count and k .. " < " .. w:name(loop.count) or "",
+      k
     )
     fuel.heed(w, loop)
     set_index(v, loop)
@@ -231,9 +242,14 @@ local function write_pure(v, node)
       v.w:line("const %s %s = %s;", type, name, value)
     else
       v.w:line("%s %s;", type, name)
-      v.w:line("EACH_LANE(%s) %s[lane] = %s;", v.width, name, v.w:expression(node, function(operand)
-        return v:lane(operand, copy, "lane")
-      end))
+      v.w:line(
+        "EACH_LANE(%s) %s[lane] = %s;",
+        v.width,
+        name,
+        v.w:expression(node, function(operand)
+          return v:lane(operand, copy, "lane")
+        end)
+      )
     end
   end
 end

@@ -115,7 +115,8 @@ function Writer:expression(node, spell)
   local op, names = node.op, {}
   if op == "input" then
     return ("in->input[%d].%s"):format(
-      self.schedule.kernel.plan.register[node], Writer.CELLS[node.type]
+      self.schedule.kernel.plan.register[node],
+      Writer.CELLS[node.type]
     )
   end
   for k, operand in ipairs(node) do

@@ -221,7 +221,7 @@ local function slope_weights(times, from, to)
 end
 
 local FIT_RULES =
-{ type = options.positive_count, from = options.non_negative, to = options.positive }
+  { type = options.positive_count, from = options.non_negative, to = options.positive }
 
 ---A sixth of the curve's slope between two times, by default a twentieth and a quarter of the run.
 ---The error is from the scatter between bodies, and is infinite for a single one.

@@ -26,7 +26,11 @@ return function(inputs)
       local unit, own = functions.power_of_two(value)
       local size = (value / unit) ^ math.abs(factor.power)
       exponent = exponent + own * factor.power
-      if factor.power > 0 then above = above * size else below = below * size end
+      if factor.power > 0 then
+        above = above * size
+      else
+        below = below * size
+      end
     end
     return above == 0 and above / below
       or above / below * 2.0 ^ (exponent // 2) * 2.0 ^ (exponent - exponent // 2)

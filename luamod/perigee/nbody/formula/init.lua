@@ -142,7 +142,8 @@ function Compiled:text()
       operands[j] = "t" .. operand
     end
     local text = operation and operation.text:format(table.unpack(operands))
-      or step.op == "literal" and ("splat((real)%s)"):format(literal(step.value --[[@as number]]))
+      or step.op == "literal"
+        and ("splat((real)%s)"):format(literal(step.value --[[@as number]]))
       or step.op == "parameter" and ("p[%d]"):format(step.value - 1)
       or step.value
     lines[k] = ("    const realv t%d = %s;\n"):format(k, text)

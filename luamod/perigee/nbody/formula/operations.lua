@@ -9,13 +9,43 @@ local functions = require "perigee.nbody.formula.functions"
 
 ---@type table<string, perigee.formula.Operation>
 local operations = {
-  add = { text = "%s + %s", run = function(a, b) return a + b end },
-  multiply = { text = "%s * %s", run = function(a, b) return a * b end },
-  fused = { text = "fused(%s, %s, %s)", run = function(a, b, c) return a * b + c end },
-  reciprocal = { text = "splat(1) / %s", run = function(x) return 1 / x end },
+  add = {
+    text = "%s + %s",
+    run = function(a, b)
+      return a + b
+    end,
+  },
+  multiply = {
+    text = "%s * %s",
+    run = function(a, b)
+      return a * b
+    end,
+  },
+  fused = {
+    text = "fused(%s, %s, %s)",
+    run = function(a, b, c)
+      return a * b + c
+    end,
+  },
+  reciprocal = {
+    text = "splat(1) / %s",
+    run = function(x)
+      return 1 / x
+    end,
+  },
   square_root = { text = "square_root(%s)", run = math.sqrt },
-  inverse_root = { text = "inverse_root(%s)", run = function(x) return 1 / math.sqrt(x) end },
-  two_to_the = { text = "two_to_the(%s)", run = function(x) return 2 ^ x end },
+  inverse_root = {
+    text = "inverse_root(%s)",
+    run = function(x)
+      return 1 / math.sqrt(x)
+    end,
+  },
+  two_to_the = {
+    text = "two_to_the(%s)",
+    run = function(x)
+      return 2 ^ x
+    end,
+  },
   log = { text = "natural_log(%s)", run = math.log },
   floor = { text = "round_down(%s)", run = functions.floor },
   choose = { text = "choose(below(%s, %s), %s, %s)", run = functions.choose },

@@ -206,7 +206,7 @@ end
 ---@return perigee.formula.Program
 return function(A, formulas)
   local self =
-  { algebra = A, steps = {}, parameters = {}, known = {}, uses = {}, exponentials = {} }
+    { algebra = A, steps = {}, parameters = {}, known = {}, uses = {}, exponentials = {} }
   setmetatable(self, Lowering)
   local results = {}
   for _, formula in ipairs(formulas) do

@@ -48,16 +48,36 @@ local function squared_comparison(A, x, y)
 end
 
 for op, operation in pairs {
-  convert = function(_, x) return x end,
-  neg = function(A, x) return A:scale(-1, x) end,
-  sqrt = function(A, x) return A:call("root", x) end,
-  atan = function(A, x) return A:call("atan2", x, A.one) end,
-  abs = function(A, x) return A:choose(x, A.zero, A:scale(-1, x), x) end,
-  min = function(A, x, y) return A:choose(y, x, y, x) end,
-  max = function(A, x, y) return A:choose(x, y, y, x) end,
-  ceil = function(A, x) return A:scale(-1, A:call("floor", A:scale(-1, x))) end,
-  idiv = function(A, x, y) return A:call("floor", A:divide(x, y)) end,
-  le = function(A, x, y) return A:select(OPERATIONS.lt(A, y, x), A.zero, A.one) end,
+  convert = function(_, x)
+    return x
+  end,
+  neg = function(A, x)
+    return A:scale(-1, x)
+  end,
+  sqrt = function(A, x)
+    return A:call("root", x)
+  end,
+  atan = function(A, x)
+    return A:call("atan2", x, A.one)
+  end,
+  abs = function(A, x)
+    return A:choose(x, A.zero, A:scale(-1, x), x)
+  end,
+  min = function(A, x, y)
+    return A:choose(y, x, y, x)
+  end,
+  max = function(A, x, y)
+    return A:choose(x, y, y, x)
+  end,
+  ceil = function(A, x)
+    return A:scale(-1, A:call("floor", A:scale(-1, x)))
+  end,
+  idiv = function(A, x, y)
+    return A:call("floor", A:divide(x, y))
+  end,
+  le = function(A, x, y)
+    return A:select(OPERATIONS.lt(A, y, x), A.zero, A.one)
+  end,
 } do
   OPERATIONS[op] = operation
 end
@@ -90,10 +110,7 @@ end
 -- The compiler spells the remainder by a power of two this way.
 function OPERATIONS.band(A, x, y)
   local mask = y.number and math.tointeger(y.number)
-  return mask
-    and mask > 0
-    and mask & mask + 1 == 0
-    and OPERATIONS.mod(A, x, A:constant(mask + 1))
+  return mask and mask > 0 and mask & mask + 1 == 0 and OPERATIONS.mod(A, x, A:constant(mask + 1))
     or nil
 end
 
@@ -151,7 +168,7 @@ end
 ---@return number
 function Translation:fixed(node, where, what)
   local formula = self:formula(node)
-  return formula.uniform and evaluate {} (formula)
+  return formula.uniform and evaluate {}(formula)
     or refuse(where, ("in an energy, %s must be the same for all bodies and places"):format(what))
 end
 

@@ -146,11 +146,9 @@ function metatable:__index(key)
 end
 
 function metatable:__newindex(key, value)
-  if key == "position" or key == "velocity" then
-    return self[key]:assign(value)
-  end
+  if key == "position" or key == "velocity" then return self[key]:assign(value) end
   local remedy = (key == "mass" or key == "type" or key == "id" or key == "frozen")
-    and "edit sim:bodies() and make a new simulation"
+      and "edit sim:bodies() and make a new simulation"
     or "sim:set{...} changes a simulation's settings"
   fail("sim.%s cannot be assigned; %s", tostring(key), remedy)
 end

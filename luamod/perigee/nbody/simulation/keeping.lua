@@ -22,7 +22,7 @@ local Simulation = class.methods
 ---@param given perigee.RecordOptions
 ---@return perigee.Recorder
 function Simulation:record(given)
-  return require "perigee.nbody.simulation.recorder" (self, given)
+  return require "perigee.nbody.simulation.recorder"(self, given)
 end
 
 local SAVE_RULES = { every = options.positive_count }
@@ -44,6 +44,6 @@ end
 ---@param given? perigee.RenderOptions
 function Simulation:render(path, given)
   state.with_bodies(self, function(now)
-    require "perigee.nbody.render" ("sim:render", now, path, given)
+    require "perigee.nbody.render"("sim:render", now, path, given)
   end)
 end

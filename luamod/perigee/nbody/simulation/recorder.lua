@@ -46,7 +46,7 @@ end
 
 local MEASURED = { "time", "kinetic", "potential", "total", "temperature" }
 local MEASURED_IN_A_BOX =
-{ "time", "kinetic", "potential", "total", "temperature", "pressure", "volume" }
+  { "time", "kinetic", "potential", "total", "temperature", "pressure", "volume" }
 
 ---@param column any
 ---@param measured table
@@ -115,7 +115,7 @@ local function frame_writer(given, format)
   end
   return function(sim, appends)
     local settings =
-    { format = format, wrap = given.wrap, omit = given.omit, append = appends ~= false }
+      { format = format, wrap = given.wrap, omit = given.omit, append = appends ~= false }
     state.with_bodies(sim, function(frame)
       writing.write(WHAT, given.path, frame, settings)
     end, given.forces)
@@ -160,7 +160,8 @@ local function start(sim, given, appends, goes_on)
       -- A run that is blowing up stays finite for some steps, and this may be one of them.
       sharing.on_first(class.open(now), core.writer.keep_previous, path)
       checkpoint.save(now, path)
-    end, step
+    end,
+      step
   end
   local write, header, parser, kept_any, last_step
   if format == "csv" then

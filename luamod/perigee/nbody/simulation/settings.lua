@@ -125,7 +125,7 @@ function settings.apply(what, sim, changes, bound)
   end
   local field = bound.field
     or changes.external
-    and require "perigee.nbody.simulation.external" (what, changes.external, inside.bodies)
+      and require "perigee.nbody.simulation.external"(what, changes.external, inside.bodies)
 
   -- First, since only compiling it may still fail.
   if changes.external ~= nil then

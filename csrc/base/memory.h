@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 
+// NOLINTNEXTLINE(bugprone-sizeof-expression): arrays of pointers are counted too
 #define PG_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline pg_status pg_no_memory(size_t count, size_t size) {

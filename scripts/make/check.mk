@@ -27,7 +27,7 @@ test: all spec-support spec-host
 	  scripts/make/specs $(SPECS)
 
 # For this machine's best instruction set, and one device of each backend: the others run the same
-# host code. The rock's specs make a build of their own, so they are left out.
+# host code. The rock's specs make their own build, and the long ones only repeat the same steps.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 # Up to gcc 13, LeakSanitizer may crash on a module's thread-local storage if it intercepts that.
 BEST_ISA = $(shell LUA_CPATH_5_4='$(BUILD)/lib/?.so' \
@@ -38,7 +38,7 @@ sanitize: all $(BUILD)/sanitize/bin/lua5.4
 	  ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0 \
 	  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.txt:print_suppressions=0 \
 	  $(MAKE) test BUILD=$(BUILD)/sanitize ISAS=$(BEST_ISA) CFLAGS='-O1 -g1 $(SANITIZERS)' \
-	  KERNEL_FLAGS= BUSTED_FLAGS=--exclude-tags=rock
+	  KERNEL_FLAGS= BUSTED_FLAGS=--exclude-tags=rock,long
 
 # The sanitizer's runtime is for each Lua process, but not for the compilers that one starts.
 $(BUILD)/sanitize/bin/lua5.4: scripts/make/sanitized-lua.in

@@ -1,4 +1,5 @@
 -- What the specs of files share.
+local pending = require "spec.support.pending"
 local files = require "spec.support.files"
 local nbody = require "perigee.nbody"
 local paths = require "spec.support.paths"
@@ -60,7 +61,7 @@ function support.peer(environment, name)
   local home = os.getenv "PERIGEE_PEERS" or os.getenv "HOME" .. "/.cache/perigee-peers"
   local path = ("%s/%s/bin/%s"):format(home, environment, name)
   if not files.exists(path) then
-    require("busted").pending("needs " .. name .. ", which scripts/bench/run.lua --install fetches")
+    pending("needs " .. name .. ", which scripts/bench/run.lua --install fetches")
   end
   return path
 end

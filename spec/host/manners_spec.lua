@@ -111,6 +111,8 @@ describe("the module", function()
       local env = { OMP_DISPLAY_ENV = "verbose", GOMP_SPINCOUNT = false, OMP_WAIT_POLICY = policy }
       return child.lua([[require "perigee"]], { env = env }).err:match "GOMP_SPINCOUNT = '(%d+)'"
     end
+    local core = paths.build .. "/lib/perigee/core.so"
+    if not child.run { "ldd", core }.out:find "libgomp" then return pending "needs libgomp" end
     assert.equal("1000", spin_count(false))
     assert.equal("0", spin_count "passive")
   end)

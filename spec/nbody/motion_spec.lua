@@ -194,7 +194,7 @@ devices.each(function(device)
   end)
 end)
 
-it("mixed precision conserves energy to 1e-4 a body over 100,000 steps", function()
+it("mixed precision conserves energy to 1e-4 a body over 100,000 steps #long", function()
   local sim <close> = nbody.simulation {
     bodies = nbody.lattice {
       kind = "fcc",

@@ -261,6 +261,7 @@ describe("a simulation", function()
   end)
 
   it("keeps a million bodies in 600 bytes each", function()
+    if os.getenv "ASAN_OPTIONS" then return pending "a sanitizer adds its own memory" end
     local output = child.output(child.lua [[
       local nbody = require "perigee.nbody"
       local sim = nbody.simulation {

@@ -1,5 +1,6 @@
 -- Temporary folders, whole files and reference data.
 local paths = require "spec.support.paths"
+local pending = require "spec.support.pending"
 
 local files = {}
 
@@ -53,7 +54,7 @@ end
 -- The path of a reference file. Without the data, the calling spec becomes pending.
 function files.reference(name)
   if not paths.reference_data then
-    require("busted").pending "needs the folder that PERIGEE_REFERENCE_DATA names"
+    pending "needs the folder that PERIGEE_REFERENCE_DATA names"
   end
   return paths.reference_data .. "/" .. name
 end

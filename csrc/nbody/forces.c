@@ -11,6 +11,7 @@ static pg_status compute(pg_engine *engine, pg_precision arithmetic, bool tallie
     } else {
         if (!engine->method)
             PG_TRY(pg_method_create(system, &engine->law, arithmetic, &engine->method));
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it misses the write to `method`
         PG_TRY(engine->method->compute(engine->method, system, tallied ? &engine->totals : NULL));
     }
     PG_TRY(pg_external_add(&engine->external, system,

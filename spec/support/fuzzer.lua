@@ -189,6 +189,10 @@ local function call_method()
   local object, class = pick(objects[kind]), index.types[kind]
   if #class.methods == 0 then return tostring(object) end
   local method = pick(class.methods)
+  -- A spawned run of a huge number of steps is valid, and every later wait would be for it.
+  if kind == "perigee.Simulation" and method.name == "spawn" then
+    return object:spawn(pick { 1, 3, 0, -1, 0.5, 0 / 0, "3", {} })
+  end
   if method.name == "close" and math.random(3) > 1 then return end
   return object[method.name](math.random(10) == 1 and hostile() or object, arguments_for(method))
 end

@@ -63,7 +63,8 @@ function class.open(sim)
   if not inside then
     fail("expected a simulation, not %s; call methods with a colon", options.describe(sim))
   end
-  return inside, inside.engine or fail "the simulation is closed"
+  if not inside.engine then fail "the simulation is closed" end
+  return inside, inside.engine --[[@as perigee.Engine]]
 end
 
 ---Fields that are worked out when they are read.
@@ -146,7 +147,10 @@ function metatable:__index(key)
 end
 
 function metatable:__newindex(key, value)
-  if key == "position" or key == "velocity" then return self[key]:assign(value) end
+  if key == "position" or key == "velocity" then
+    local array = self[key] --[[@as perigee.Array]]
+    return array:assign(value)
+  end
   local remedy = (key == "mass" or key == "type" or key == "id" or key == "frozen")
       and "edit sim:bodies() and make a new simulation"
     or "sim:set{...} changes a simulation's settings"

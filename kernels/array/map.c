@@ -125,15 +125,16 @@ EXPORT_KERNEL(map_tiles, 2)
 INLINE void transcendental(int operation, element *out, const element *x, const element *y,
                            __attribute__((unused)) i64 first, i64 n) {
     switch (operation) {
-    case MAP_POWER: APPLY(pow(AT(x), AT(y)));
+    // In PoCL's vector forms of these four, an extreme value in one lane spoils the others.
+    case MAP_POWER: EACH(pow(x[k], y[k]));
+    case MAP_SIN: EACH(sin(x[k]));
+    case MAP_COS: EACH(cos(x[k]));
+    case MAP_TAN: EACH(tan(x[k]));
     case MAP_ATAN2: APPLY(atan2(AT(x), AT(y)));
     case MAP_EXP: APPLY(exp(AT(x)));
     case MAP_LOG: APPLY(log(AT(x)));
     case MAP_LOG2: APPLY(log2(AT(x)));
     case MAP_LOG10: APPLY(log10(AT(x)));
-    case MAP_SIN: APPLY(sin(AT(x)));
-    case MAP_COS: APPLY(cos(AT(x)));
-    case MAP_TAN: APPLY(tan(AT(x)));
     case MAP_ASIN: APPLY(asin(AT(x)));
     case MAP_ACOS: APPLY(acos(AT(x)));
     case MAP_ATAN: APPLY(atan(AT(x)));

@@ -228,6 +228,40 @@ devices.each(function(device)
     end
   end)
 
+  it("keeps special values from spoiling their neighbours, also in a kernel", function()
+    local special, x = { 0, math.huge, 1e-310, 0 / 0, -3, 1e300 }, {}
+    for i = 1, 96 do
+      x[i] = i % 3 == 0 and special[i // 3 % #special + 1] or i / 100
+    end
+    local a, powers = perigee.array(x):to(device), perigee.zeros(#x)
+    perigee
+      .kernel(function()
+        for i = 1, #a do
+          powers[i] = a[i] ^ -1.3
+        end
+      end)
+      :on(device)()
+    local found = { powers, a:power(-1.3), a:exp(), a:log(), a:sin(), a:tan() }
+    for i = 1, #x, 3 do
+      local v = x[i]
+      for k, expected in ipairs {
+        v ^ -1.3,
+        v ^ -1.3,
+        math.exp(v),
+        math.log(v),
+        math.sin(v),
+        math.tan(v),
+      } do
+        assert.close(expected, found[k][i], 2 ^ -50)
+      end
+    end
+  end)
+
+  it("keeps a large angle from spoiling the sine of a tiny one", function()
+    local angles = on_device({ 1e-20, 1e30, 1e-20, 1e9, 1e-20, 1, 1, 1 }, "f32")
+    assert.close({ 1e-20, 1e-20 }, { angles:sin()[3], angles:tan()[3] }, 2 ^ -21)
+  end)
+
   it("broadcasts", function()
     local column, row = on_device { { 10 }, { 20 } }, on_device({ 1, 2, 3 }, "u8")
     assert.same({ { 11, 12, 13 }, { 21, 22, 23 } }, (column + row):totable())

@@ -53,9 +53,7 @@ end
 
 -- The path of a reference file. Without the data, the calling spec becomes pending.
 function files.reference(name)
-  if not paths.reference_data then
-    pending "needs the folder that PERIGEE_REFERENCE_DATA names"
-  end
+  if not paths.reference_data then pending "needs the folder that PERIGEE_REFERENCE_DATA names" end
   return paths.reference_data .. "/" .. name
 end
 

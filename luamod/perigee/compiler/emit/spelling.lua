@@ -12,6 +12,7 @@ Spelling.__index = Spelling
 
 local ELEMENTS = { int = "i64", float = "f64", f64 = "f64", f32 = "f32" }
 local EXACT = { sqrt = true, floor = true, ceil = true, fabs = true, fmod = true }
+local FRAGILE = { pow = true, sin = true, cos = true, tan = true }
 local SIGNS = { add = "+", sub = "-", mul = "*" }
 local DIVISIONS = { idiv = "floor_divide_lanes", mod = "floor_modulo_lanes" }
 
@@ -136,12 +137,9 @@ function Spelling:expression(node, copy)
   if type == "int" then return on_integers(op, node[2].value, a, b) end
   if op == "mod" then return nil end
   local name = op == "abs" and "fabs" or op
-  self.w.program.functions[("%s_FUNCTION(%s, %s)"):format(
-    EXACT[name] and "EXACT" or "LIBRARY",
-    name,
-    b and "TWO" or "ONE"
-  )] =
-    true
+  local source = EXACT[name] and "EXACT" or FRAGILE[name] and "FRAGILE" or "LIBRARY"
+  local definition = ("%s_FUNCTION(%s, %s)"):format(source, name, b and "TWO" or "ONE")
+  self.w.program.functions[definition] = true
   return ("%s_%s(%s)"):format(name, self:type(type), table.concat(names, ", "))
 end
 

@@ -38,8 +38,9 @@
 #ifdef BUILTIN_UNIT
 #define ENTRY_LINKAGE static
 #define LIST_ENTRY(name)                                                                           \
-    __attribute__((used, section("pg_builtins"), aligned(8))) static const pg_builtin              \
-        builtin_##name = {BUILTIN_UNIT, BUILTIN_VARIANT, BUILTIN_SIMD, #name, pg_entry_##name};
+    __attribute__((used, section("pg_builtins"),                                                   \
+                   aligned(8))) static const pg_builtin builtin_##name = {                         \
+        BUILTIN_UNIT, BUILTIN_VARIANT, BUILTIN_SIMD, #name, pg_entry_##name};
 #else
 #define ENTRY_LINKAGE __attribute__((visibility("default")))
 #define LIST_ENTRY(name)

@@ -18,7 +18,7 @@
 #define DEFINE_MODULO(name, type)                                                                  \
     INLINE type name(type a, type b) {                                                             \
         type size = fabs(a), step = fabs(b), rest, quotient = trunc(size / step);                  \
-        if (HAS_SHORT_CUT(type) && quotient < (sizeof(type) == 4 ? 0x1p23f : 0x1p52f) &&                   \
+        if (HAS_SHORT_CUT(type) && quotient < (sizeof(type) == 4 ? 0x1p23f : 0x1p52f) &&           \
             step < INFINITY) {                                                                     \
             rest = fma(-quotient, step, size);                                                     \
             rest = copysign(rest < 0 ? rest + step : rest, a);                                     \

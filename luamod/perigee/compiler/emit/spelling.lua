@@ -116,10 +116,8 @@ end
 ---@param copy integer
 ---@return string? expression nil if it must be done lane by lane
 function Spelling:expression(node, copy)
-  local op, type, names =
-    node.op,
-    node.type, --[[@as perigee.compiler.Type]]
-    {}
+  local op, names = node.op, {}
+  local type = node.type --[[@as perigee.compiler.Type]]
   for k, operand in ipairs(node) do
     names[k] = self:vector(operand, copy)
   end

@@ -27,9 +27,8 @@ end
 function Rdf:add(source)
   frame.check_self(self, Rdf)
   local now = frame.of("rdf:add", source)
-  local box, types =
-    now.box, --[[@as perigee.Box]]
-    now.type:max()
+  local box = now.box --[[@as perigee.Box]]
+  local types = now.type:max()
   if not (box and box.periodic[1] and box.periodic[2] and box.periodic[3]) then
     fail "rdf:add: g(r) compares with a uniform fluid, so the box must be periodic along every axis"
   end

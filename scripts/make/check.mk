@@ -29,7 +29,6 @@ test: all spec-support spec-host
 # For this machine's best instruction set, and one device of each backend: the others run the same
 # host code. The rock's specs make their own build, and the long ones only repeat the same steps.
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
-# Up to gcc 13, LeakSanitizer may crash on a module's thread-local storage if it intercepts that.
 BEST_ISA = $(shell LUA_CPATH_5_4='$(BUILD)/lib/?.so' \
   $(LUA) -e 'print(require("perigee.core").device.instruction_sets()[1])')
 sanitize: all $(BUILD)/sanitize/bin/lua5.4

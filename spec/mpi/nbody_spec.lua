@@ -13,9 +13,12 @@ local function run(ranks, body, ...)
 end
 
 support.describe("a simulation with comm", function()
-  for _, ranks in ipairs { 1, 2, 3, 4, 8 } do
-    support.checks("equality", ranks)
-  end
+  support.checks("equality", 3)
+  describe("#long", function()
+    for _, ranks in ipairs { 1, 2, 4, 8 } do
+      support.checks("equality", ranks)
+    end
+  end)
   support.checks("simulation", 4)
 
   it("equals one process where each rank has several threads", function()

@@ -12,7 +12,7 @@ local function result(output, name)
   return tonumber(value), tonumber(uncertainty)
 end
 
-describe("run_equation_of_state.lua", function()
+describe("run_equation_of_state.lua #long", function()
   it("gives NIST's energy and pressure", function()
     local output = run("run_equation_of_state.lua", "--steps", 40000, "--device", "serial")
     local energy, energy_error = result(output, "energy per body")

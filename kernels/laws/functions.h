@@ -11,6 +11,16 @@ typedef struct {
     realv force[3], energy;
 } influence;
 
+#define BY_LANE(call)                                                                              \
+    realv result;                                                                                  \
+    _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++) result[lane] = call;              \
+    return result
+
+// Also in OpenCL: in PoCL's vector forms of these, an extreme value in one lane spoils the others.
+INLINE realv sin_of(realv x) { BY_LANE(sin(x[lane])); }
+INLINE realv cos_of(realv x) { BY_LANE(cos(x[lane])); }
+INLINE realv tan_of(realv x) { BY_LANE(tan(x[lane])); }
+
 #ifdef __OPENCL_VERSION__
 
 #if REAL_BYTES == 8
@@ -21,9 +31,6 @@ typedef struct {
 #define from_bits JOIN(as_float, LANES)
 #endif
 #define round_down floor
-#define sin_of sin
-#define cos_of cos
-#define tan_of tan
 #define asin_of asin
 #define acos_of acos
 #define atan2_of atan2
@@ -33,14 +40,6 @@ typedef struct {
 INLINE wholev bits_of(realv x) { return (wholev)x; }
 INLINE realv from_bits(wholev bits) { return (realv)bits; }
 
-#define BY_LANE(call)                                                                              \
-    realv result;                                                                                  \
-    _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++) result[lane] = call;              \
-    return result
-
-INLINE realv sin_of(realv x) { BY_LANE(sin(x[lane])); }
-INLINE realv cos_of(realv x) { BY_LANE(cos(x[lane])); }
-INLINE realv tan_of(realv x) { BY_LANE(tan(x[lane])); }
 INLINE realv asin_of(realv x) { BY_LANE(asin(x[lane])); }
 INLINE realv acos_of(realv x) { BY_LANE(acos(x[lane])); }
 INLINE realv atan2_of(realv y, realv x) { BY_LANE(atan2(y[lane], x[lane])); }
